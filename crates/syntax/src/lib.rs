@@ -1,10 +1,18 @@
-//! Hako source text and its syntax tree. This crate knows nothing of names or types.
+//! Hako source text: its tokens, syntax tree, modules and layout. This crate knows nothing of names or types.
 
 pub mod ast;
 pub mod diagnostic;
+mod format;
+pub mod lexer;
 pub mod load;
+pub mod parser;
+mod print;
 pub mod source;
+pub mod token;
 
 pub use diagnostic::{Diagnostic, Note, Severity, suggest};
-pub use load::{Import, Loaded, LoadedFile};
+pub use format::format;
+pub use load::{Import, Loaded, LoadedFile, load, load_from};
+pub use parser::{Parsed, parse};
+pub use print::print_ast;
 pub use source::{FileId, LineColumn, SourceFile, Sources, Span};
