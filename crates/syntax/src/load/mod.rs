@@ -18,7 +18,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// Ample for the deepest tree that the parser accepts. Only the pages that are touched cost memory.
-const PARSER_STACK_BYTES: usize = 256 << 20;
+const PARSER_STACK_BYTES: usize = 64 << 20;
 
 #[derive(Debug, Default)]
 pub struct Loaded {

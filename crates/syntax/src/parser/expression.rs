@@ -193,7 +193,9 @@ impl Parser<'_> {
 
     /// `.0`, or `.0.1`, whose digits the lexer took for a float.
     fn tuple_fields(&mut self, mut tuple: Expr) -> Parse<ExprKind> {
-        self.bump_as(Role::Tight);
+        // Without a space, `2 .0` would be a float.
+        let follows_number = matches!(tuple.kind, ExprKind::Literal(_));
+        self.bump_as(if follows_number { Role::Prefix } else { Role::Tight });
         let mut end = self.span().start - 1;
         for digits in self.spelling(0).split('.') {
             let Ok(index) = digits.parse() else {

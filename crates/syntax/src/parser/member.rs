@@ -1,7 +1,7 @@
 //! The members of a box: fields, properties and methods.
 
 use super::declaration::{return_last_expression, unify_constructor_name};
-use super::{Context, Failed, Parse, Parser};
+use super::{Context, Parse, Parser};
 use crate::ast::*;
 use crate::token::{Kind, Role};
 use crate::{Diagnostic, Span};
@@ -17,7 +17,7 @@ impl Parser<'_> {
                 Ok(())
             });
             // A box that lacks its `}` is still declared.
-            p.close_brace(opener).map(drop).or_else(|Failed| Ok(()))
+            p.close_brace(opener).map(drop).or(Ok(()))
         })
     }
 

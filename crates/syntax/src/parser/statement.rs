@@ -202,6 +202,10 @@ impl Parser<'_> {
     fn loop_statement(&mut self) -> Parse<StmtKind> {
         let needs_condition = self.spelling(0) == "while";
         let label = self.after_word(Self::label)?;
+        if !needs_condition && label.is_none() && self.at(Kind::LParen) && self.kind(self.past_group(0)) == Kind::LBrace
+        {
+            self.mark(Role::Suffix);
+        }
         let condition =
             if self.at(Kind::LBrace) && !needs_condition { None } else { Some(self.header_expression()?.into()) };
         Ok(StmtKind::Loop { label, condition, body: self.body()? })
