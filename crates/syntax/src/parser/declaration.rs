@@ -39,16 +39,16 @@ impl Parser<'_> {
     fn using(&mut self) -> Parse<()> {
         let start = self.bump();
         let first = self.span();
-        let text = if self.token(0).starts_line || matches!(self.kind(0), Kind::End | Kind::Semicolon | Kind::RBrace) {
-            return self.expected("a module name or a path");
-        } else if self.at(Kind::String) {
+        let text = if self.on_line(0, Kind::String) {
             self.string()
-        } else {
+        } else if fits_unquoted_target(self.kind(0)) && !self.token(0).starts_line {
             self.bump();
-            while self.is_attached(0) && !matches!(self.kind(0), Kind::End | Kind::Semicolon | Kind::RBrace) {
+            while self.is_attached(0) && fits_unquoted_target(self.kind(0)) {
                 self.bump_as(Role::Suffix);
             }
             self.text[self.since(first).range()].into()
+        } else {
+            return self.expected("a module name or a path");
         };
         let target = Name { text, span: self.since(first) };
         let has_alias = self.on_line(0, Kind::Name) && self.eat_word("as");
@@ -171,6 +171,11 @@ impl Parser<'_> {
         }
         Ok(ty)
     }
+}
+
+fn fits_unquoted_target(kind: Kind) -> bool {
+    use Kind::*;
+    kind.is_word() || matches!(kind, Int | Float | FloatWithoutDot | Dot | DotDot | Slash | Minus)
 }
 
 pub(super) fn unify_constructor_name(name: Name) -> Name {
