@@ -125,9 +125,12 @@ impl<'a> Writer<'a> {
     }
 
     fn needs_semicolon(&self, token: Token, had_one: bool) -> bool {
-        let follows_item = self.previous.is_some_and(|previous| !matches!(previous.kind, Kind::LBrace | Kind::Comma));
-        if !follows_item || token.begins == Begins::Nothing {
-            return false;
+        match self.previous.map(|previous| previous.kind) {
+            _ if token.begins == Begins::Nothing => return false,
+            None | Some(Kind::LBrace) => return false,
+            // In `local a,; b` it ends the list.
+            Some(Kind::Comma) => return had_one,
+            _ => {}
         }
         if !self.group.is_tall {
             return had_one || token.begins == Begins::Statement;
