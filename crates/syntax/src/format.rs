@@ -128,8 +128,9 @@ impl<'a> Writer<'a> {
         match self.previous.map(|previous| previous.kind) {
             _ if token.begins == Begins::Nothing => return false,
             None | Some(Kind::LBrace) => return false,
-            // In `local a,; b` it ends the list.
-            Some(Kind::Comma) => return had_one,
+            // In `local a,; b` and `init { weak; b }`, it keeps the next name apart.
+            Some(Kind::Comma | Kind::Weak) if had_one => return true,
+            Some(Kind::Comma) => return false,
             _ => {}
         }
         if !self.group.is_tall {
