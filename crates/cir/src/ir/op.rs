@@ -1,0 +1,338 @@
+//! The operations of CIR, by family.
+
+use super::{CloneId, Label, Sym};
+use crate::matching::Pattern;
+use crate::program::{Annotation, BoxId, FuncId};
+use crate::types::{Atom, Key, Shape, Test, Type};
+pub use meguru_runtime::image::ErrorKind;
+pub use meguru_runtime::signature::Builtin;
+pub use meguru_syntax::ast::{BinaryOp, Literal, UnaryOp};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// Means the same at every stage.
+    Basic,
+    /// A `match` with its patterns.
+    Pattern,
+    /// What the source says, on values of any type.
+    Surface,
+    /// What the machine can do, on values of known types.
+    Typed,
+    /// The lifetimes that the language promises.
+    Lifetime,
+    /// A `for` over a generator, kept whole for fusion.
+    Loop,
+    /// Handlers and the ways out of a function.
+    Handler,
+    /// Labelled regions and the jumps that leave them.
+    Structured,
+    LoopForm,
+    /// Where a cell might be reused.
+    Hint,
+    Ownership,
+    Yield,
+    /// The parts of a state machine.
+    Resume,
+    Join,
+}
+
+/// What a failed check throws. Each `{type}` or `{value}` in the message describes the next operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: Sym,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl AsRef<str>) -> Error {
+        Error { kind, message: message.as_ref().into() }
+    }
+}
+
+/// An operation on the member of a value. A value of unknown type has one dispatching function for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Member {
+    /// `inside` is the enclosing box, if it has a private field of this name.
+    Get { name: Sym, inside: Option<BoxId> },
+    Set { name: Sym, inside: Option<BoxId> },
+    Method(Sym),
+    /// Calls the value itself.
+    Call,
+    /// `a[i]`
+    Index,
+    SetIndex,
+    /// `t.0`
+    Position(u32),
+    /// A part that the value is known to have: a payload, a capture, the content of a cell.
+    Part(Key),
+    /// Whether a record has the field.
+    Has(Sym),
+    Text,
+    /// What a `for` walks in its place.
+    Walk,
+    /// Runs the box's own `fini`, if it has one.
+    OwnFini,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum SignalKind {
+    Next = 0,
+    Break = 1,
+    Return = 3,
+    /// Also carries `Cancel`, which is a failure that no `catch` takes.
+    Throw = 4,
+}
+
+/// How a turn of a region ends. Its payload is in a variable that belongs to the target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Signal {
+    pub kind: SignalKind,
+    pub target: Label,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cleanup {
+    /// The program wrote it: `cleanup`, `fini`, `task_scope`.
+    Handler,
+    /// It only ends lifetimes.
+    Release,
+}
+
+/// What surrounds a call that may suspend.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Surroundings {
+    /// A handler of the program is pending.
+    pub handled: bool,
+    /// It is inside a handler, which may not be suspended.
+    pub barred: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Op {
+    // Basic
+    Const(Literal),
+    /// Also converts between the representations of two types that both contain the value.
+    Copy,
+    /// Regions: then, else.
+    If,
+    /// Gives the failure that a check throws.
+    Failure(Error),
+    Unreachable,
+
+    // Pattern
+    /// Two regions for each arm: its guard, which leaves by the arm's label if it fails, and its body.
+    Match(Arc<[Arm]>),
+
+    // Surface
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    Truthy,
+    Member(Member),
+    Is(Test),
+    /// The operand, which is known to pass the test.
+    Assume(Test),
+    /// One region for each test, and one for the rest.
+    Cases(Arc<[Test]>),
+    /// The operand, after checking it against an annotation.
+    Annotated(Annotation),
+    /// The operand, after checking it.
+    Require(Test, Error),
+    CallFunction(FuncId),
+    /// A built-in, with its arguments not yet checked.
+    Intrinsic(&'static Builtin),
+    New(BoxId),
+    /// Makes the only instance of a static box and stores it.
+    NewStatic(BoxId),
+    Static(BoxId),
+    /// An immutable value or a cell, from its parts.
+    Make(Shape),
+    SetCell,
+    /// A copy of the first operand, a record, with these fields set to the others.
+    Update(Arc<[Sym]>),
+    /// A frame that will run the function when it is first resumed.
+    Start(FuncId),
+    /// The `k` of the `shift` whose body this is.
+    Continuation,
+    /// Runs its region with each element of a walked value as its result.
+    For(Label),
+
+    // Typed
+    /// A value that is never read, for a variable that is assigned on only some paths.
+    Unset,
+    /// Integer arithmetic, with a divisor known not to be zero, or a comparison of two integers, booleans or words.
+    Integer(BinaryOp),
+    Float(BinaryOp),
+    ToFloat,
+    /// Whether the operand is of this type.
+    Test(Type),
+    /// One region for each type, and one for the rest.
+    Switch(Arc<[Type]>),
+    /// The operand as a value of this type, or the error.
+    Expect(Type, Error),
+    /// An instance, with every field zero.
+    Allocate(Atom),
+    /// With `reuses`, the last operand is a cell from `Dismantle` to build it in.
+    Construct { atom: Atom, reuses: bool },
+    Load(Key),
+    /// A store that `initializes` finds the field still zero, in an object that nothing else refers to.
+    Store { key: Key, initializes: bool },
+    IsFinalised,
+    /// The instance, or null while it has not been made.
+    LoadStatic(BoxId),
+    StoreStatic(BoxId),
+    /// An element of an array, at an index known to be in range.
+    Element,
+    Call(CloneId, Surroundings),
+    Builtin(&'static Builtin, Surroundings),
+    Frame(CloneId),
+    /// The value that this frame was resumed with. If that is a failure, it takes its error edge.
+    Resumed,
+    /// Tells the cycle collector that the operand may be on a cycle.
+    Suspect,
+    /// Runs the handlers of the generators and continuations that have been released.
+    RunCancellations,
+    /// Keeps the operand alive until here.
+    Keep,
+    /// The failure of the operation whose error edge starts here.
+    Caught,
+    /// The one way out of a function after LoopForm, with its result or with a failure.
+    Leave { fails: bool },
+
+    // Lifetime
+    /// Its operands are released when its region is left.
+    Scope,
+    /// The result, an operand of an enclosing `Scope`, keeps this operand alive in place of its last.
+    Hold,
+
+    // Loop
+    Each(Label),
+
+    // Handler
+    /// Regions: body, handler. The handler finds the failure in the result.
+    Try,
+    /// Regions: body, handler.
+    Cleanup(Cleanup),
+    Return,
+    /// Its operand is a failure.
+    Throw,
+
+    // Structured
+    Block(Label),
+    /// Repeats when its region ends.
+    Loop(Label),
+    Exit(Label),
+    Next(Label),
+
+    // LoopForm
+    /// Its region is a `LoopIter`, a `LoopBranch` and a `LoopEnd`.
+    LoopBegin(Label),
+    /// One turn, which ends in a `Signal` on every path.
+    LoopIter,
+    /// Each signal that a turn can give. The region's own repeat or leave it; the others are passed on.
+    LoopBranch(Vec<Signal>),
+    /// Its region holds the handlers that run on every way out. Its operands are the payloads that wait meanwhile.
+    LoopEnd,
+    Signal(Signal),
+
+    // Hint
+    /// All that is wanted of the operand has been read from it.
+    Spent,
+
+    // Ownership
+    Retain,
+    Release,
+    /// Gives up the first operand, while the others take a count of these parts of it. The result, if there is one,
+    /// is its cell if it was unique, else null.
+    Dismantle(Arc<[Key]>),
+    /// Frees the cell from a `Dismantle` that was not reused.
+    FreeCell(u32),
+
+    // Yield
+    Yield(Surroundings),
+
+    // Resume
+    /// Jumps to the entry whose range of states holds the operand, if there is one.
+    Dispatch(Vec<(std::ops::Range<u32>, Label)>),
+    /// A place that a `Dispatch` may jump to.
+    Entry(Label),
+    /// The state of the frame being resumed.
+    State,
+    /// Moves the operands out of the frame.
+    Restore(u32),
+    /// Moves the operands into the frame and passes the suspension on. One that `yields` gives its last operand.
+    Save { state: u32, yields: bool },
+
+    // Join
+    /// A continuation: its parameters are the operands, and its code is what follows this node.
+    Join(Label),
+    /// A step function over its operands, the carriers, which is entered here.
+    Step(Label),
+    Jump(Label),
+}
+
+#[derive(Clone, Debug)]
+pub struct Arm {
+    pub pattern: Pattern,
+    /// The same pattern with the guard's own variables, and the label by which the guard fails.
+    pub guard: Option<(Pattern, Label)>,
+    /// Only the arms of a `match` must cover an enum.
+    pub written: bool,
+}
+
+impl Op {
+    pub fn family(&self) -> Family {
+        use Op::*;
+        match self {
+            Const(_) | Copy | If | Failure(_) | Unreachable => Family::Basic,
+            Match(_) => Family::Pattern,
+            Unary(_) | Binary(_) | Truthy | Member(_) | Is(_) | Assume(_) | Cases(_) | Annotated(_) | Require(..)
+            | CallFunction(_) | Intrinsic(_) | New(_) | NewStatic(_) | Static(_) | Make(_) | SetCell | Update(_)
+            | Start(_) | Continuation | For(_) => Family::Surface,
+            Unset | Integer(_) | Float(_) | ToFloat | Test(_) | Switch(_) | Expect(..) | Allocate(_)
+            | Construct { .. } | Load(_) | Store { .. } | IsFinalised | LoadStatic(_) | StoreStatic(_) | Element
+            | Call(..) | Builtin(..) | Frame(_) | Resumed | Suspect | RunCancellations | Keep | Caught
+            | Leave { .. } => Family::Typed,
+            Scope | Hold => Family::Lifetime,
+            Each(_) => Family::Loop,
+            Try | Cleanup(_) | Return | Throw => Family::Handler,
+            Block(_) | Loop(_) | Exit(_) | Next(_) => Family::Structured,
+            LoopBegin(_) | LoopIter | LoopBranch(_) | LoopEnd | Signal(_) => Family::LoopForm,
+            Spent => Family::Hint,
+            Retain | Release | Dismantle(_) | FreeCell(_) => Family::Ownership,
+            Yield(_) => Family::Yield,
+            Dispatch(_) | Entry(_) | State | Restore(_) | Save { .. } => Family::Resume,
+            Join(_) | Step(_) | Jump(_) => Family::Join,
+        }
+    }
+
+    /// Control never goes on to the next node.
+    pub fn diverges(&self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Unreachable | Leave { .. } | Return | Throw | Exit(_) | Next(_) | Signal(_) | Save { .. } | Jump(_) | Step(_)
+        )
+    }
+
+    pub fn builtin(name: &str) -> Op {
+        Op::Builtin(meguru_runtime::builtins::named(name), Surroundings::default())
+    }
+
+    pub fn intrinsic(name: &str) -> Op {
+        Op::Intrinsic(meguru_runtime::builtins::named(name))
+    }
+
+    pub fn is_builtin(&self, name: &str) -> bool {
+        matches!(self, Op::Builtin(builtin, _) if builtin.name == name)
+    }
+
+    /// The label that it defines or names, before LoopForm.
+    pub fn label_mut(&mut self) -> Option<&mut Label> {
+        use Op::*;
+        match self {
+            Block(label) | Loop(label) | Each(label) | Exit(label) | Next(label) => Some(label),
+            _ => None,
+        }
+    }
+}

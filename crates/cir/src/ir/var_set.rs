@@ -1,0 +1,55 @@
+//! Sets of variables that stay small in a function of any size.
+
+use super::Var;
+use smallvec::SmallVec;
+
+/// The non-empty 64-bit chunks of a bit set, in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct VarSet(SmallVec<[(u32, u64); 3]>);
+
+impl VarSet {
+    fn find(&self, var: Var) -> (Result<usize, usize>, u64) {
+        (self.0.binary_search_by_key(&(var.as_u32() / 64), |chunk| chunk.0), 1 << (var.as_u32() % 64))
+    }
+
+    pub fn contains(&self, var: Var) -> bool {
+        matches!(self.find(var), (Ok(at), bit) if self.0[at].1 & bit != 0)
+    }
+
+    pub fn insert(&mut self, var: Var) {
+        match self.find(var) {
+            (Ok(at), bit) => self.0[at].1 |= bit,
+            (Err(at), bit) => self.0.insert(at, (var.as_u32() / 64, bit)),
+        }
+    }
+
+    pub fn remove(&mut self, var: Var) {
+        if let (Ok(at), bit) = self.find(var) {
+            self.0[at].1 &= !bit;
+            if self.0[at].1 == 0 {
+                self.0.remove(at);
+            }
+        }
+    }
+
+    pub fn add_all(&mut self, other: &VarSet) {
+        for &(index, bits) in &other.0 {
+            match self.0.binary_search_by_key(&index, |chunk| chunk.0) {
+                Ok(at) => self.0[at].1 |= bits,
+                Err(at) => self.0.insert(at, (index, bits)),
+            }
+        }
+    }
+
+    pub fn without(&self, other: &VarSet) -> VarSet {
+        let theirs = |index| other.0.binary_search_by_key(&index, |chunk| chunk.0).map_or(0, |at| other.0[at].1);
+        VarSet(self.0.iter().map(|&(index, bits)| (index, bits & !theirs(index))).filter(|chunk| chunk.1 != 0).collect())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Var> + '_ {
+        self.0.iter().flat_map(|&(index, bits)| {
+            std::iter::successors(Some(bits), |bits| Some(bits & (bits - 1)).filter(|&rest| rest != 0))
+                .map(move |bits| Var::from_u32(index * 64 + bits.trailing_zeros()))
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! Builds decision trees, after Maranget, "Compiling pattern matching to good decision trees" (2008).
+//!
+//! Hako's checks may overlap (`1` and `IntegerBox(n)`, a box and its parent), so a decision only separates checks that
+//! exclude each other, and a row whose check is undecided goes down every branch. For the arms `Node(Leaf, _)`,
+//! `Leaf` and `_`, the tree is: is it a `Node` (then: is part 0 a `Leaf`? arm 0, else arm 2), or a `Leaf` (arm 1), else arm 2.
+
+use super::{Check, Pattern, PatternKind, Step};
+use crate::ir::Literal;
+use crate::types::Test;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+/// From the subject to the value that is checked.
+pub type Path = Rc<[Step]>;
+
+pub enum Tree {
+    Arm(usize),
+    NoMatch,
+    /// At most one of the checks holds.
+    Decide { path: Path, cases: Vec<(Check, Tree)>, otherwise: Box<Tree> },
+}
+
+/// What an arm still asks: the pattern at the path, of which so many checks have passed.
+type Goal<'p> = (Path, &'p Pattern, usize);
+
+#[derive(Clone)]
+struct Row<'p> {
+    arm: usize,
+    goals: VecDeque<Goal<'p>>,
+}
+
+pub fn build<'p>(arms: impl Iterator<Item = (usize, &'p Pattern)>) -> Tree {
+    let mut rows = Vec::new();
+    for (arm, pattern) in arms {
+        normalize(Row { arm, goals: [(Path::from([]), pattern, 0)].into() }, &mut rows);
+    }
+    decide(rows)
+}
+
+/// Adds the row with a check to make at its front. Alternatives further in wait, so that they do not multiply.
+fn normalize<'p>(mut row: Row<'p>, rows: &mut Vec<Row<'p>>) {
+    while let Some((path, pattern, passed)) = row.goals.pop_front() {
+        match &pattern.kind {
+            PatternKind::Any | PatternKind::Invalid => {}
+            PatternKind::Bind(_, inner) => row.goals.push_front((path, inner, 0)),
+            PatternKind::Or(alternatives) => {
+                for alternative in alternatives {
+                    let mut row = row.clone();
+                    row.goals.push_front((path.clone(), alternative, 0));
+                    normalize(row, rows);
+                }
+                return;
+            }
+            PatternKind::Check(checks, _) if passed < checks.len() => {
+                row.goals.push_front((path, pattern, passed));
+                break;
+            }
+            PatternKind::Check(_, parts) => {
+                for (step, part) in parts.iter().rev() {
+                    let further = path.iter().chain((*step != Step::Itself).then_some(step));
+                    row.goals.push_front((further.copied().collect(), part, 0));
+                }
+            }
+        }
+    }
+    rows.push(row);
+}
+
+/// The next check of a row that has been focused on `path`.
+fn pending<'p>(row: &Row<'p>, path: &Path) -> Option<&'p Check> {
+    match row.goals.front()? {
+        (at, Pattern { kind: PatternKind::Check(checks, _), .. }, passed) if at == path => checks.get(*passed),
+        _ => None,
+    }
+}
+
+/// Moves the row's goal at `path` to its front, so that alternatives there become rows.
+fn focus<'p>(mut row: Row<'p>, path: &Path, rows: &mut Vec<Row<'p>>) {
+    if let Some(goal) = row.goals.iter().position(|goal| goal.0 == *path).and_then(|at| row.goals.remove(at)) {
+        row.goals.push_front(goal);
+    }
+    normalize(row, rows);
+}
+
+fn decide(unfocused: Vec<Row>) -> Tree {
+    let Some(first) = unfocused.first() else { return Tree::NoMatch };
+    let Some((path, ..)) = first.goals.front().cloned() else { return Tree::Arm(first.arm) };
+    let mut rows = Vec::new();
+    for row in unfocused {
+        let settles = row.goals.is_empty();
+        focus(row, &path, &mut rows);
+        if settles {
+            break;
+        }
+    }
+    let mut checks: Vec<&Check> = Vec::new();
+    for check in rows.iter().filter_map(|row| pending(row, &path)) {
+        if checks.first().is_none_or(|first| same_kind(first, check)) && checks.iter().all(|chosen| excludes(chosen, check)) {
+            checks.push(check);
+        }
+    }
+    let given = |holds: &Check| {
+        let mut remaining = Vec::new();
+        for row in &rows {
+            match pending(row, &path) {
+                Some(check) if check == holds => {
+                    let mut row = row.clone();
+                    row.goals[0].2 += 1;
+                    normalize(row, &mut remaining);
+                }
+                Some(check) if excludes(holds, check) => {}
+                _ => remaining.push(row.clone()),
+            }
+        }
+        decide(remaining)
+    };
+    let cases = checks.iter().map(|&check| (check.clone(), given(check))).collect();
+    rows.retain(|row| pending(row, &path).is_none_or(|check| !checks.contains(&check)));
+    Tree::Decide { path, cases, otherwise: Box::new(decide(rows)) }
+}
+
+fn same_kind(a: &Check, b: &Check) -> bool {
+    std::mem::discriminant(a) == std::mem::discriminant(b)
+}
+
+fn excludes(a: &Check, b: &Check) -> bool {
+    let is_exact = |test: &Test| matches!(test, Test::Variant(_) | Test::Tuple(_) | Test::Primitive(_) | Test::Native(_));
+    match (a, b) {
+        (Check::Is(a), Check::Is(b)) => a != b && is_exact(a) && is_exact(b),
+        (Check::Equals(Literal::Int(_)), Check::Equals(Literal::Float(_))) => false,
+        (Check::Equals(Literal::Float(_)), Check::Equals(Literal::Int(_))) => false,
+        (Check::Equals(a), Check::Equals(b)) => a != b,
+        (Check::Length { count: a, exact: true }, Check::Length { count: b, exact }) => a < b || *exact && a != b,
+        _ => false,
+    }
+}

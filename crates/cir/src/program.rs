@@ -1,0 +1,240 @@
+//! What a program declares, in all its files and the library.
+
+use crate::ir::{Body, Sym, ids};
+use crate::resolve::{Namespace, resolve_def};
+use crate::types::{Shape, Test};
+use cranelift_entity::PrimaryMap;
+use meguru_runtime::abi::class;
+use meguru_syntax::ast::{self, BoxKind};
+use meguru_syntax::{Diagnostic, FileId, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::OnceLock;
+
+ids! {
+    BoxId "box",
+    EnumId "enum",
+    VariantId "variant",
+    /// A declaration that has code.
+    DefId "def",
+}
+
+/// Part 0 of a definition is its own code; the others are its lambdas and the bodies that run as frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FuncId {
+    pub def: DefId,
+    pub part: u32,
+}
+
+impl From<DefId> for FuncId {
+    fn from(def: DefId) -> FuncId {
+        FuncId { def, part: 0 }
+    }
+}
+
+/// A written type that is checked. Null fits every one.
+#[derive(Clone, Copy, Debug)]
+pub struct Annotation {
+    pub test: Test,
+    pub name: Sym,
+    /// Where it is written.
+    pub span: Span,
+    /// What it annotates, such as "parameter `n`".
+    pub place: Sym,
+}
+
+#[derive(Clone, Debug)]
+pub struct FieldInfo {
+    pub name: Sym,
+    pub span: Span,
+    pub annotation: Option<Annotation>,
+    pub weak: bool,
+    pub private: bool,
+}
+
+#[derive(Debug)]
+pub struct BoxInfo {
+    pub name: Sym,
+    pub span: Span,
+    pub kind: BoxKind,
+    /// Itself and what it delegates to, in the order of lookup.
+    pub lineage: Vec<BoxId>,
+    pub interfaces: Vec<BoxId>,
+    pub type_params: Vec<Sym>,
+    /// The remaining members are its own, not those it inherits.
+    pub fields: Vec<FieldInfo>,
+    /// For each name, one definition for each number of parameters.
+    pub methods: FxHashMap<Sym, Vec<DefId>>,
+    pub properties: FxHashMap<Sym, DefId>,
+    /// Runs the initialisers of its fields.
+    pub initialiser: Option<DefId>,
+    pub birth_once: Vec<DefId>,
+    /// Makes the instance of a static box.
+    pub maker: Option<DefId>,
+    /// The library gives methods to this built-in type by declaring the box.
+    pub extends: Option<Test>,
+}
+
+#[derive(Debug)]
+pub struct EnumInfo {
+    pub name: Sym,
+    pub span: Span,
+    pub variants: Vec<VariantId>,
+}
+
+#[derive(Debug)]
+pub struct VariantInfo {
+    pub name: Sym,
+    pub span: Span,
+    pub owner: EnumId,
+    /// Payloads without names are called `0`, `1` and so on.
+    pub fields: Vec<FieldInfo>,
+    pub named_fields: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum DefKind<'a> {
+    /// Also a static method.
+    Function(&'a ast::Function),
+    /// Also the body of a property. Its first parameter is `me`, as is that of the next two kinds.
+    Method(&'a ast::Function),
+    /// Reads a `once` property, whose body is the other definition.
+    Once(Sym, DefId),
+    Initialiser(&'a ast::BoxDecl),
+    /// A global is the field `value` of a static box of its own.
+    GlobalInitialiser(&'a ast::Expr),
+    Maker,
+    TopLevel(&'a [ast::Stmt]),
+    /// Runs the program and gives its exit code.
+    Entry,
+}
+
+pub struct Def<'a> {
+    pub name: Sym,
+    pub span: Span,
+    pub owner: Option<BoxId>,
+    pub kind: DefKind<'a>,
+    pub(crate) unit: OnceLock<Unit>,
+}
+
+impl Def<'_> {
+    /// As written, so without `me`.
+    pub fn arity(&self) -> usize {
+        match self.kind {
+            DefKind::Function(function) | DefKind::Method(function) => function.params.len(),
+            _ => 0,
+        }
+    }
+
+    pub fn takes_me(&self) -> bool {
+        matches!(self.kind, DefKind::Method(_))
+    }
+}
+
+/// A definition with its names resolved.
+pub struct Unit {
+    pub parts: Vec<Body>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// Each use of a name, with the place that declares it.
+    pub references: Vec<(Span, Span)>,
+}
+
+pub struct Program<'a> {
+    pub boxes: PrimaryMap<BoxId, BoxInfo>,
+    pub enums: PrimaryMap<EnumId, EnumInfo>,
+    pub variants: PrimaryMap<VariantId, VariantInfo>,
+    pub defs: PrimaryMap<DefId, Def<'a>>,
+    pub names: Namespace,
+    /// The boxes of the globals that have initialisers, in order.
+    pub initialised_globals: Vec<BoxId>,
+    /// Every name that some box outside the library has a method or field for.
+    pub member_names: FxHashSet<Sym>,
+    pub entry_file: FileId,
+    /// The files from this one on are the library.
+    pub first_library_file: FileId,
+    pub top_level: Option<DefId>,
+    pub entry: DefId,
+    /// What is wrong with the declarations. Each [`Unit`] has what is wrong with its code.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Program<'_> {
+    /// Resolves the definition on first use, so that unused parts of the library cost nothing.
+    pub fn unit(&self, def: DefId) -> &Unit {
+        self.defs[def].unit.get_or_init(|| resolve_def(self, def))
+    }
+
+    pub fn body(&self, func: FuncId) -> &Body {
+        &self.unit(func.def).parts[func.part as usize]
+    }
+
+    pub fn in_library(&self, span: Span) -> bool {
+        span.file >= self.first_library_file
+    }
+
+    /// A function of the library that the compiler itself calls.
+    pub fn library_function(&self, name: &str) -> FuncId {
+        self.names.functions(self.first_library_file, name.into())[0].into()
+    }
+
+    pub fn library_variant(&self, name: &str) -> VariantId {
+        self.names.variants(self.first_library_file, name.into())[0]
+    }
+
+    fn lineage(&self, id: BoxId) -> impl Iterator<Item = (BoxId, &BoxInfo)> {
+        self.boxes[id].lineage.iter().map(|&id| (id, &self.boxes[id]))
+    }
+
+    /// Every arity of the method, static ones included, in the order of lookup.
+    pub fn methods(&self, id: BoxId, name: Sym) -> impl Iterator<Item = DefId> {
+        self.lineage(id).filter_map(move |(_, info)| info.methods.get(&name)).flatten().copied()
+    }
+
+    pub fn method(&self, id: BoxId, name: Sym, arity: usize) -> Option<DefId> {
+        self.methods(id, name).find(|&def| self.defs[def].arity() == arity)
+    }
+
+    pub fn property(&self, id: BoxId, name: Sym) -> Option<DefId> {
+        self.lineage(id).find_map(|(_, info)| info.properties.get(&name).copied())
+    }
+
+    /// With the box that declares it.
+    pub fn field(&self, id: BoxId, name: Sym) -> Option<(BoxId, &FieldInfo)> {
+        self.lineage(id).find_map(|(owner, info)| Some((owner, info.fields.iter().find(|field| field.name == name)?)))
+    }
+
+    /// The method that gives the text of an instance.
+    pub fn text_method(&self, id: BoxId) -> Option<DefId> {
+        ["toString", "str", "stringify"].into_iter().find_map(|name| self.method(id, name.into(), 0))
+    }
+
+    /// The box and those it delegates to, parents first.
+    pub fn construction_order(&self, id: BoxId) -> Vec<BoxId> {
+        let mut order = self.boxes[id].lineage.clone();
+        // A parent's lineage is always shorter than its child's.
+        order.sort_by_key(|&ancestor| self.boxes[ancestor].lineage.len());
+        order
+    }
+
+    /// What `new` runs on a fresh instance before its `birth`.
+    pub fn initialisers(&self, id: BoxId) -> Vec<DefId> {
+        let order = self.construction_order(id);
+        let fields = order.iter().filter_map(|&id| self.boxes[id].initialiser);
+        fields.chain(order.iter().flat_map(|&id| self.boxes[id].birth_once.iter().copied())).collect()
+    }
+
+    pub fn shape_name(&self, shape: &Shape) -> String {
+        match shape {
+            Shape::Instance(id) => self.boxes[*id].name.to_string(),
+            Shape::Variant(id) => {
+                let variant = &self.variants[*id];
+                format!("{}::{}", self.enums[variant.owner].name, variant.name)
+            }
+            Shape::Tuple(length) => format!("({})", vec!["_"; *length as usize].join(", ")),
+            Shape::Record(names) => format!("{{{}}}", names.iter().map(Sym::as_str).collect::<Vec<_>>().join(", ")),
+            Shape::Closure(_) | Shape::Functions(_) | Shape::Bound(_) => "FunctionBox".into(),
+            Shape::Cell { .. } => "captured variable".into(),
+            Shape::Native(class) => class::name(*class).into(),
+            Shape::Frame(_) => "frame".into(),
+        }
+    }
+}

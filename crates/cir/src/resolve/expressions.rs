@@ -1,0 +1,378 @@
+//! Expressions and assignments.
+
+use super::declare::sym;
+use super::functions::{Enclosing, Fence, FrameKind};
+use super::{Entity, Resolver};
+use crate::ir::{BinaryOp, Emit, Error, ErrorKind, Literal, Member, Op, Sym, Var};
+use crate::program::{BoxId, FuncId};
+use crate::types::{Key, Shape, Test, Type};
+use meguru_syntax::ast::{self, BoxKind, ExprKind, LogicalOp};
+use meguru_syntax::{Diagnostic, Severity, Span};
+use std::hash::{BuildHasher, Hash};
+
+impl Resolver<'_> {
+    /// Leaves the expression's own span as the current one.
+    pub(super) fn expr(&mut self, expr: &ast::Expr) -> Var {
+        self.at(expr.span);
+        let value = self.evaluate(expr);
+        self.at(expr.span);
+        value
+    }
+
+    pub(super) fn expr_into(&mut self, expr: &ast::Expr, result: Var) {
+        let value = self.expr(expr);
+        self.set(result, Op::Copy, &[value]);
+    }
+
+    /// Evaluates left to right, and comes back to the current span.
+    pub(super) fn operands<'e>(&mut self, exprs: impl IntoIterator<Item = &'e ast::Expr>) -> Vec<Var> {
+        let span = self.builder().span;
+        let mark = |expr| {
+            let value = self.expr(expr);
+            self.mark(value)
+        };
+        let marks: Vec<_> = exprs.into_iter().map(mark).collect();
+        self.at(span);
+        let mut values: Vec<Var> = marks.into_iter().rev().map(|mark| self.value_at(mark)).collect();
+        values.reverse();
+        values
+    }
+
+    /// A value that several paths assign.
+    pub(super) fn merged(&mut self, build: impl FnOnce(&mut Self, Var)) -> Var {
+        let result = self.builder().body.new_var(Type::NEVER);
+        build(self, result);
+        self.temporary(Op::Copy, &[result])
+    }
+
+    fn apply<'e>(&mut self, op: Op, operands: impl IntoIterator<Item = &'e ast::Expr>) -> Var {
+        let args = self.operands(operands);
+        if matches!(op, Op::Unary(_) | Op::Binary(_)) { self.value(op, &args) } else { self.temporary(op, &args) }
+    }
+
+    fn evaluate(&mut self, expr: &ast::Expr) -> Var {
+        match &expr.kind {
+            ExprKind::Error => self.invalid(),
+            ExprKind::Literal(literal) => self.constant(literal.clone()),
+            ExprKind::Format(parts) => {
+                let empty = self.constant(Literal::String("".into()));
+                parts.iter().fold(empty, |text, part| {
+                    let part = self.expr(part);
+                    self.value(Op::Binary(BinaryOp::Add), &[text, part])
+                })
+            }
+            ExprKind::Name(text) => self.name(&ast::Name { text: text.clone(), span: expr.span }),
+            ExprKind::Me => self.me().unwrap_or_else(|| {
+                self.error(expr.span, "`me` can only be used in the methods of a box");
+                self.invalid()
+            }),
+            ExprKind::Array(elements) => {
+                let array = self.temporary(Op::intrinsic("array_new"), &[]);
+                for element in elements {
+                    let element = self.expr(element);
+                    self.act(Op::intrinsic("array_push"), &[array, element]);
+                }
+                array
+            }
+            ExprKind::Map(entries) => {
+                let map = self.temporary(Op::intrinsic("map_new"), &[]);
+                for (key, value) in entries {
+                    let (value, key) = (self.expr(value), self.constant(Literal::String(key.text.clone())));
+                    self.act(Op::intrinsic("map_set"), &[map, key, value]);
+                }
+                map
+            }
+            ExprKind::Tuple(parts) => self.apply(Op::Make(Shape::Tuple(parts.len() as u32)), parts),
+            ExprKind::Record { base, fields } => self.record(base.as_deref(), fields),
+            ExprKind::Variant(variant) => self.variant_expr(variant),
+            ExprKind::New { ty, args } => self.new_instance(&ty.name, args),
+            ExprKind::Unary(op, operand) => self.apply(Op::Unary(*op), [&**operand]),
+            ExprKind::Binary(op, left, right) => self.apply(Op::Binary(*op), [&**left, &**right]),
+            ExprKind::Logical(LogicalOp::Coalesce, left, right) => {
+                let left = self.expr(left);
+                self.unless_null(left, |this, _| this.expr(right), |_, left| left)
+            }
+            ExprKind::Logical(..) => self.choice(expr, |this| this.constant(Literal::Bool(true)), |this| this.constant(Literal::Bool(false))),
+            ExprKind::Conditional(condition, then, otherwise) => self.choice(condition, |this| this.expr(then), |this| this.expr(otherwise)),
+            ExprKind::Field { object, name, optional } => {
+                if let Some(methods) = self.static_methods(object, name) {
+                    return self.function_value(methods);
+                }
+                self.on_receiver(object, *optional, |this, object| {
+                    this.at(name.span);
+                    this.get_field(object, sym(name))
+                })
+            }
+            ExprKind::TupleField(tuple, position) => self.apply(Op::Member(Member::Position(*position)), [&**tuple]),
+            ExprKind::Index(container, index) => self.apply(Op::Member(Member::Index), [&**container, &**index]),
+            ExprKind::Call { callee, args } => self.call(callee, args),
+            ExprKind::MethodCall { receiver, name, args, optional } => self.method_call(receiver, name, args, *optional),
+            ExprKind::ParentCall { parent, name, args } => self.parent_call(parent, name, args),
+            ExprKind::Await(future) => {
+                self.forbid_in_handler(expr.span, "await", "suspend");
+                self.apply(Op::CallFunction(self.program.library_function("_await")), [&**future])
+            }
+            ExprKind::Weak(target) => self.apply(Op::intrinsic("weak_new"), [&**target]),
+            ExprKind::Propagate(operand) => self.propagate(operand, expr.span),
+            ExprKind::Assign(name, value) => {
+                let value = self.apply(Op::Copy, [&**value]);
+                self.assign_name(name, value);
+                value
+            }
+            ExprKind::Block(block) => self.within(Enclosing::Fence(Fence::BlockExpression), |this| this.block_value(block)),
+            ExprKind::Lambda(function) => self.lambda(function),
+            ExprKind::Match(subject, arms) => self.match_expr(subject, arms),
+            ExprKind::Reset { multi_shot, tag, body } => {
+                let frame = self.start(FrameKind::Reset { multi_shot: *multi_shot }, body.span, |this| this.block_value(body));
+                let (tag, multi_shot) = (self.tag(tag), self.constant(Literal::Bool(*multi_shot)));
+                self.temporary(Op::intrinsic("reset"), &[frame, tag, multi_shot])
+            }
+            ExprKind::Shift { tag, continuation, body } => {
+                self.forbid_in_handler(expr.span, "shift", "suspend");
+                let frame = self.start(FrameKind::Shift, body.span, |this| {
+                    let k = this.value(Op::Continuation, &[]);
+                    this.declare(continuation, None, k);
+                    this.block_value(body)
+                });
+                let tag = self.tag(tag);
+                self.temporary(Op::intrinsic("shift"), &[frame, tag])
+            }
+        }
+    }
+
+    /// Stands for an expression that has been reported. Nothing is known of its value, so no further error follows.
+    pub(super) fn invalid(&mut self) -> Var {
+        self.value(Op::Unset, &[])
+    }
+
+    fn block_value(&mut self, block: &ast::Block) -> Var {
+        self.merged(|this, result| this.block_into(block, result))
+    }
+
+    /// A number that depends on the name alone. 0 is no tag.
+    fn tag(&mut self, tag: &Option<Box<ast::Name>>) -> Var {
+        fn number(text: impl Hash) -> i64 {
+            rustc_hash::FxBuildHasher.hash_one(text) as i64 | 1
+        }
+        self.int(tag.as_ref().map_or(0, |tag| number(tag.text.as_str())))
+    }
+
+    fn choice(&mut self, condition: &ast::Expr, then: impl FnOnce(&mut Self) -> Var, otherwise: impl FnOnce(&mut Self) -> Var) -> Var {
+        self.merged(|this, result| {
+            this.block(|this, done| {
+                this.block(|this, skip| {
+                    this.branch(condition, false, skip);
+                    let value = then(this);
+                    this.set(result, Op::Copy, &[value]);
+                    this.act(Op::Exit(done), &[]);
+                });
+                let value = otherwise(this);
+                this.set(result, Op::Copy, &[value]);
+            })
+        })
+    }
+
+    fn unless_null(&mut self, value: Var, null: impl FnOnce(&mut Self, Var) -> Var, other: impl FnOnce(&mut Self, Var) -> Var) -> Var {
+        // Only a variable that is assigned once is narrowed by a test.
+        let value = self.value(Op::Copy, &[value]);
+        let is_null = self.value(Op::Is(Test::Primitive(Type::NULL)), &[value]);
+        self.merged(|this, result| {
+            let null = |this: &mut Self| {
+                let value = null(this, value);
+                this.set(result, Op::Copy, &[value]);
+            };
+            this.if_else(is_null, null, |this| {
+                let value = other(this, value);
+                this.set(result, Op::Copy, &[value]);
+            })
+        })
+    }
+
+    /// Evaluates what stands before `.` or `?.`, where an unknown name is only a warning.
+    pub(super) fn on_receiver(&mut self, receiver: &ast::Expr, optional: bool, then: impl FnOnce(&mut Self, Var) -> Var) -> Var {
+        let receiver = match &receiver.kind {
+            ExprKind::Name(text) => {
+                let name = ast::Name { text: text.clone(), span: receiver.span };
+                self.known_name(&name).unwrap_or_else(|| self.missing(&name, "variable or static box"))
+            }
+            _ => self.expr(receiver),
+        };
+        if optional { self.unless_null(receiver, |_, null| null, then) } else { then(self, receiver) }
+    }
+
+    /// Warns of a name that means nothing, and throws if it is reached.
+    pub(super) fn missing(&mut self, name: &ast::Name, what: &str) -> Var {
+        let unknown = self.unknown(name, what);
+        self.doomed(unknown)
+    }
+
+    pub(super) fn doomed(&mut self, diagnostic: Diagnostic) -> Var {
+        self.at(diagnostic.span);
+        self.fail(Error::new(ErrorKind::NameError, &diagnostic.message), &[]);
+        self.report(Diagnostic { severity: Severity::Warning, ..diagnostic });
+        self.invalid()
+    }
+
+    pub(super) fn unknown(&self, name: &ast::Name, what: &str) -> Diagnostic {
+        let locals = self.in_scope.iter().filter(|(_, stack)| !stack.is_empty()).map(|(name, _)| name.as_str());
+        let methods = self.owner.iter().flat_map(|&owner| self.program.boxes[owner].methods.keys()).map(Sym::as_str);
+        let builtins = meguru_runtime::builtins::all().iter().flat_map(|builtin| builtin.functions).copied();
+        self.program.unknown(name, what, locals.chain(methods).chain(builtins))
+    }
+
+    pub(super) fn me(&mut self) -> Option<Var> {
+        match self.lookup("me".into()) {
+            Some(binding) => Some(self.read(binding)),
+            None => {
+                let owner = self.owner.filter(|&owner| self.program.boxes[owner].kind == BoxKind::Static)?;
+                Some(self.value(Op::Static(owner), &[]))
+            }
+        }
+    }
+
+    fn name(&mut self, name: &ast::Name) -> Var {
+        self.known_name(name).unwrap_or_else(|| {
+            let is_field = self.owner.is_some_and(|owner| self.program.field(owner, sym(name)).is_some());
+            let unknown = self.unknown(name, "variable");
+            self.report(if is_field { unknown.with_help(format!("a field is reached as `me.{}`", name.text)) } else { unknown });
+            self.invalid()
+        })
+    }
+
+    pub(super) fn variable(&mut self, name: &ast::Name) -> Option<Var> {
+        if let Some(binding) = self.lookup(sym(name)) {
+            self.refer(name.span, self.declared_at(binding));
+            return Some(self.read(binding));
+        }
+        let Some(Entity::Global(id)) = self.entity(name) else { return None };
+        let holder = self.value(Op::Static(id), &[]);
+        Some(self.get_field(holder, "value".into()))
+    }
+
+    pub(super) fn entity(&mut self, name: &ast::Name) -> Option<Entity> {
+        let entity = self.program.names.entity(self.file, sym(name))?;
+        self.refer(name.span, self.program.entity_span(entity));
+        Some(entity)
+    }
+
+    fn known_name(&mut self, name: &ast::Name) -> Option<Var> {
+        if let Some(value) = self.variable(name) {
+            return Some(value);
+        }
+        if let Some(Entity::Box(id)) = self.entity(name)
+            && self.program.boxes[id].kind == BoxKind::Static
+        {
+            return Some(self.value(Op::Static(id), &[]));
+        }
+        let functions = self.program.names.functions(self.file, sym(name));
+        if let Some(&first) = functions.first() {
+            self.refer(name.span, self.program.defs[first].span);
+            return Some(self.function_value(functions.into_iter().map(FuncId::from).collect()));
+        }
+        let variant = self.predeclared_variant(name)?;
+        Some(self.construct(variant, name.span, Vec::new()))
+    }
+
+    fn function_value(&mut self, functions: Vec<FuncId>) -> Var {
+        self.value(Op::Make(Shape::Functions(functions.into())), &[])
+    }
+
+    /// The enclosing box, if that matters for reaching the field.
+    fn inside(&self, name: Sym) -> Option<BoxId> {
+        self.owner.and_then(|owner| self.program.field(owner, name)).filter(|(_, field)| field.private).map(|(owner, _)| owner)
+    }
+
+    fn get_field(&mut self, object: Var, name: Sym) -> Var {
+        self.temporary(Op::Member(Member::Get { name, inside: self.inside(name) }), &[object])
+    }
+
+    pub(super) fn set_field(&mut self, object: Var, name: Sym, value: Var) {
+        self.act(Op::Member(Member::Set { name, inside: self.inside(name) }), &[object, value]);
+    }
+
+    pub(super) fn assign(&mut self, target: &ast::Expr, op: Option<BinaryOp>, value: &ast::Expr, span: Span) {
+        let new_value = |this: &mut Self, old: &dyn Fn(&mut Self) -> Var| {
+            let Some(op) = op else { return this.expr(value) };
+            let old = old(this);
+            let (old, change) = this.preserving(old, |this| this.expr(value));
+            this.at(span);
+            this.value(Op::Binary(op), &[old, change])
+        };
+        match &target.kind {
+            ExprKind::Name(text) => {
+                let name = ast::Name { text: text.clone(), span: target.span };
+                let value = new_value(self, &|this| this.variable(&name).unwrap_or_else(|| this.invalid()));
+                self.assign_name(&name, value);
+            }
+            ExprKind::Field { object, name, optional } => drop(self.on_receiver(object, *optional, |this, object| {
+                let (object, value) = this.preserving(object, |this| new_value(this, &|this| this.get_field(object, sym(name))));
+                this.at(span);
+                this.set_field(object, sym(name), value);
+                value
+            })),
+            ExprKind::Index(container, index) => {
+                let place = self.operands([&**container, &**index]);
+                let marks = [self.mark(place[0]), self.mark(place[1])];
+                let value = new_value(self, &|this| this.temporary(Op::Member(Member::Index), &place));
+                let [container, index] = marks.map(|mark| self.value_at(mark));
+                self.at(span);
+                self.act(Op::Member(Member::SetIndex), &[container, index, value]);
+            }
+            _ => {
+                self.operands([target, value]);
+                self.fail(Error::new(ErrorKind::TypeError, "a tuple cannot be changed"), &[]);
+            }
+        }
+    }
+
+    fn assign_name(&mut self, name: &ast::Name, value: Var) {
+        if let Some(binding) = self.lookup(sym(name)) {
+            self.refer(name.span, self.declared_at(binding));
+            self.write(binding, value);
+        } else if let Some(Entity::Global(id)) = self.entity(name) {
+            let holder = self.value(Op::Static(id), &[]);
+            self.set_field(holder, "value".into(), value);
+        } else {
+            let unknown = self.unknown(name, "variable");
+            let help = unknown.help.clone().unwrap_or_else(|| format!("declare it with `local {}`", name.text));
+            self.report(unknown.with_help(help));
+        }
+    }
+
+    fn record(&mut self, base: Option<&ast::Expr>, fields: &[(ast::Name, ast::Expr)]) -> Var {
+        let mut values = self.operands(base.into_iter().chain(fields.iter().map(|(_, value)| value)));
+        let mut parts: Vec<(&ast::Name, Var)> = fields.iter().map(|(name, _)| name).zip(values.drain(base.iter().len()..)).collect();
+        parts.sort_by_key(|(name, _)| &name.text);
+        for pair in parts.windows(2).filter(|pair| pair[0].0.text == pair[1].0.text) {
+            self.error(pair[1].0.span, format!("the field `{}` is given twice", pair[1].0.text));
+        }
+        let names = parts.iter().map(|(name, _)| sym(name)).collect();
+        values.extend(parts.iter().map(|(_, value)| value));
+        self.temporary(if base.is_some() { Op::Update(names) } else { Op::Make(Shape::Record(names)) }, &values)
+    }
+
+    /// A program's own `Option` or `Result` works with `?` as the predeclared ones do.
+    fn propagate(&mut self, operand: &ast::Expr, span: Span) -> Var {
+        let operand = self.apply(Op::Copy, [operand]);
+        let program = self.program;
+        let named = |name: &str, payloads: usize| {
+            let mut variants = program.names.variants(self.file, name.into());
+            variants.retain(|&id| !program.in_library(program.variants[id].span) && program.variants[id].fields.len() == payloads);
+            variants.into_iter().chain([program.library_variant(name)]).map(Test::Variant)
+        };
+        let present: Vec<Test> = named("Some", 1).chain(named("Ok", 1)).collect();
+        let absent: Vec<Test> = named("None", 0).chain(named("Err", 1)).collect();
+        self.merged(|this, result| {
+            let unwrap = |this: &mut Self| this.set(result, Op::Member(Member::Part(Key::Index(0))), &[operand]);
+            let mut regions: Vec<_> = present.iter().map(|_| this.region(unwrap)).collect();
+            this.block(|this, unwrapped| {
+                regions.iter_mut().for_each(|region| region.extend(this.region(|this| this.act(Op::Exit(unwrapped), &[]))));
+                regions.extend(absent.iter().map(|_| Vec::new()));
+                let error = Error::new(ErrorKind::TypeError, "`?` takes an Option or a Result, not {type}");
+                regions.push(this.region(|this| this.fail(error, &[operand])));
+                this.push(Op::Cases(present.iter().chain(&absent).copied().collect()), None, &[operand], regions);
+                this.leave_function(span, "?", operand);
+            });
+        })
+    }
+}

@@ -1,0 +1,340 @@
+//! Statements and control flow.
+
+use super::Resolver;
+use super::declare::sym;
+use super::functions::{Enclosing, Fence, FrameKind};
+use crate::ir::{BinaryOp, Cleanup, Emit, Error, ErrorKind, Label, Member, Op, UnaryOp, Var};
+use crate::types::{Test, Type};
+use meguru_runtime::abi::class;
+use meguru_syntax::ast::{self, ExprKind, ForSource, LogicalOp, StmtKind};
+use meguru_syntax::{Severity, Span};
+
+impl Resolver<'_> {
+    pub(super) fn statements(&mut self, block: &ast::Block) {
+        self.scope(|this| this.sequence(&block.stmts, None));
+    }
+
+    /// Assigns the block's last expression, or null, to `result`.
+    pub(super) fn block_into(&mut self, block: &ast::Block, result: Var) {
+        self.scope(|this| this.sequence(&block.stmts, Some(result)));
+    }
+
+    pub(super) fn sequence(&mut self, stmts: &[ast::Stmt], result: Option<Var>) {
+        for (index, stmt) in stmts.iter().enumerate() {
+            let rest = &stmts[index + 1..];
+            self.at(stmt.span);
+            match (&stmt.kind, result) {
+                (StmtKind::Fini(handler), _) => {
+                    let handler = self.handler(handler);
+                    let body = self.region(|this| this.sequence(rest, result));
+                    self.push(Op::Cleanup(Cleanup::Handler), None, &[], vec![body, handler]);
+                    return;
+                }
+                (StmtKind::Expr(expr), Some(result)) if rest.is_empty() => {
+                    return self.temporaries(|this| this.expr_into(expr, result));
+                }
+                _ => self.temporaries(|this| this.statement(stmt)),
+            }
+        }
+        if let Some(result) = result {
+            self.set(result, Op::Const(ast::Literal::Null), &[]);
+        }
+    }
+
+    fn handler(&mut self, block: &ast::Block) -> Vec<crate::ir::NodeId> {
+        self.region(|this| this.within(Enclosing::Fence(Fence::Handler), |this| this.statements(block)))
+    }
+
+    fn statement(&mut self, stmt: &ast::Stmt) {
+        match &stmt.kind {
+            StmtKind::Expr(expr) => drop(self.expr(expr)),
+            StmtKind::Local { name, ty, init } => {
+                let annotation = self.annotation(ty.as_deref(), || format!("`{}`", name.text));
+                let value = self.expr_or_null(init);
+                self.declare(name, annotation, value);
+            }
+            StmtKind::Destructure { pattern, init } => {
+                let value = self.expr(init);
+                self.destructure(pattern, value);
+            }
+            StmtKind::Assign { target, op, value } => self.assign(target, *op, value, stmt.span),
+            StmtKind::Block(block) => self.statements(block),
+            StmtKind::If { arms, otherwise } => self.block(|this, done| {
+                arms.iter().for_each(|arm| this.if_arm(arm, done));
+                otherwise.iter().for_each(|block| this.statements(block));
+            }),
+            StmtKind::Loop { label: name, condition, body } => self.repeat(|this, label| {
+                condition.iter().for_each(|condition| this.temporaries(|this| this.branch(condition, false, label)));
+                this.within(Enclosing::Loop { name: name.as_ref().map(sym), label, turn: None }, |this| this.statements(body));
+            }),
+            StmtKind::For(each) => self.for_loop(each),
+            StmtKind::Break(name) => self.jump(stmt.span, "break", name),
+            StmtKind::Continue(name) => self.jump(stmt.span, "continue", name),
+            StmtKind::Return(value) => {
+                let value = self.expr_or_null(value);
+                self.leave_function(stmt.span, "return", value);
+            }
+            StmtKind::Throw(value) => {
+                let value = self.expr(value);
+                self.at(stmt.span);
+                self.throw(value);
+            }
+            StmtKind::Try { body, catches, cleanup: None } => self.try_catch(body, catches),
+            StmtKind::Try { body, catches, cleanup: Some(cleanup) } => {
+                let regions = vec![self.region(|this| this.try_catch(body, catches)), self.handler(cleanup)];
+                self.push(Op::Cleanup(Cleanup::Handler), None, &[], regions);
+            }
+            StmtKind::Fini(_) => unreachable!("a sequence wraps what follows a `fini`"),
+            StmtKind::Nowait { name, value } => {
+                let frame = self.start(FrameKind::Task, value.span, |this| this.expr(value));
+                let future = self.value(Op::intrinsic("task_spawn"), &[frame]);
+                self.declare(name, None, future);
+            }
+            StmtKind::Yield(value) => {
+                self.note_yield(stmt.span);
+                let value = self.unheld(value);
+                self.act(Op::Yield(Default::default()), &[value]);
+            }
+            StmtKind::YieldFrom(source) => {
+                self.note_yield(stmt.span);
+                self.yield_from(source);
+            }
+            StmtKind::Send { target, value } => {
+                let target = self.expr(target);
+                let (target, value) = self.preserving(target, |this| this.unheld(value));
+                self.at(stmt.span);
+                self.call_library("_send", &[target, value]);
+            }
+            StmtKind::TaskScope(body) => self.task_scope(body),
+        }
+    }
+
+    fn expr_or_null(&mut self, expr: &Option<ast::Expr>) -> Var {
+        match expr {
+            Some(expr) => self.expr(expr),
+            None => self.null(),
+        }
+    }
+
+    /// A value that the statement hands on, rather than holding it to its end.
+    fn unheld(&mut self, expr: &ast::Expr) -> Var {
+        let value = self.expr(expr);
+        self.frame().temporaries.pop_if(|last| *last == value);
+        value
+    }
+
+    fn if_arm(&mut self, arm: &ast::IfArm, done: Label) {
+        let taken = |this: &mut Self| {
+            this.statements(&arm.body);
+            this.act(Op::Exit(done), &[]);
+        };
+        match (&arm.pattern, &arm.value.kind) {
+            (Some(pattern), _) => {
+                let value = self.expr(&arm.value);
+                self.if_let(pattern, value, taken);
+            }
+            (None, ExprKind::Logical(..) | ExprKind::Unary(UnaryOp::Not, _)) => self.block(|this, skip| {
+                this.branch(&arm.value, false, skip);
+                taken(this);
+            }),
+            (None, _) => {
+                let condition = self.expr(&arm.value);
+                self.if_else(condition, taken, |_| {});
+            }
+        }
+    }
+
+    /// Leaves `label` if the condition is `when`, and otherwise goes on.
+    pub(super) fn branch(&mut self, condition: &ast::Expr, when: bool, label: Label) {
+        match &condition.kind {
+            ExprKind::Unary(UnaryOp::Not, operand) => self.branch(operand, !when, label),
+            ExprKind::Logical(op @ (LogicalOp::And | LogicalOp::Or), left, right) => {
+                let decisive = *op == LogicalOp::Or;
+                if when == decisive {
+                    self.branch(left, when, label);
+                    self.branch(right, when, label);
+                } else {
+                    self.block(|this, skip| {
+                        this.branch(left, decisive, skip);
+                        this.branch(right, when, label);
+                    });
+                }
+            }
+            _ => {
+                let value = self.expr(condition);
+                self.exit_if(value, when, label);
+            }
+        }
+    }
+
+    fn repeat(&mut self, turn: impl FnOnce(&mut Self, Label)) {
+        let label = self.label();
+        let body = self.region(|this| turn(this, label));
+        self.push(Op::Loop(label), None, &[], vec![body]);
+    }
+
+    fn for_loop(&mut self, each: &ast::For) {
+        let body = |this: &mut Self, item, label, turn| {
+            this.scope(|this| {
+                this.destructure(&each.pattern, item);
+                let name = each.label.as_ref().map(sym);
+                this.within(Enclosing::Loop { name, label, turn }, |this| this.statements(&each.body));
+            })
+        };
+        match &each.source {
+            ForSource::Range(from, to) => {
+                let error = Error::new(ErrorKind::TypeError, "the bounds of a range must be integers, not {type}");
+                let [counter, end] = [from, to].map(|bound| {
+                    let bound = self.expr(bound);
+                    self.value(Op::Require(Test::Primitive(Type::INT), error), &[bound])
+                });
+                self.at(from.span);
+                self.repeat(|this, label| {
+                    let more = this.value(Op::Binary(BinaryOp::Lt), &[counter, end]);
+                    this.exit_if(more, false, label);
+                    this.block(|this, turn| body(this, counter, label, Some(turn)));
+                    let one = this.int(1);
+                    this.set(counter, Op::Binary(BinaryOp::Add), &[counter, one]);
+                });
+            }
+            ForSource::Each(source) => {
+                let source = self.expr(source);
+                self.walk(source, |this, item, label| body(this, item, label, None));
+            }
+        }
+    }
+
+    fn walk(&mut self, source: Var, body: impl FnOnce(&mut Self, Var, Label)) {
+        let walked = self.temporary(Op::Member(Member::Walk), &[source]);
+        let (label, item) = (self.label(), self.builder().body.new_var(Type::NEVER));
+        let body = self.region(|this| body(this, item, label));
+        self.push(Op::For(label), Some(item), &[walked], vec![body]);
+    }
+
+    /// A generator that nothing else refers to is spliced into this one; anything else is walked.
+    fn yield_from(&mut self, source: &ast::Expr) {
+        let source = self.unheld(source);
+        self.block(|this, done| {
+            let rest = this.builder().body.new_var(Type::NEVER);
+            let is_generator = this.value(Op::Is(Test::Native(class::GENERATOR)), &[source]);
+            let delegate = |this: &mut Self| {
+                this.set(rest, Op::intrinsic("generator_delegate"), &[source]);
+                let finished = this.value(Op::Is(Test::Primitive(Type::NULL)), &[rest]);
+                this.exit_if(finished, true, done);
+            };
+            this.if_else(is_generator, delegate, |this| this.set(rest, Op::Copy, &[source]));
+            this.walk(rest, |this, item, _| this.act(Op::Yield(Default::default()), &[item]));
+        });
+    }
+
+    fn jump(&mut self, span: Span, word: &str, wanted: &Option<ast::Name>) {
+        let mut crossed = None;
+        let target = self.frame().enclosing.iter().rev().find_map(|enclosing| match *enclosing {
+            Enclosing::Loop { name, label, turn } if wanted.is_none() || name == wanted.as_ref().map(sym) => Some((label, turn)),
+            Enclosing::Fence(fence) if fence != Fence::TaskScope => {
+                crossed = Some(fence);
+                None
+            }
+            _ => None,
+        });
+        match (target, crossed, wanted) {
+            (None, _, None) => self.error(span, format!("`{word}` must be inside a loop of the same function or block value")),
+            (None, _, Some(name)) => self.error(name.span, format!("no enclosing loop has the label `{}`", name.text)),
+            (_, Some(Fence::Handler), _) => self.forbid_in_handler(span, word, "leave"),
+            (_, Some(_), _) => self.error(span, format!("`{word}` may not leave a block that is used as a value")),
+            (Some((label, _)), ..) if word == "break" => self.act(Op::Exit(label), &[]),
+            (Some((label, turn)), ..) => self.act(turn.map_or(Op::Next(label), Op::Exit), &[]),
+        }
+    }
+
+    pub(super) fn throw(&mut self, value: Var) {
+        let failure = self.value(Op::intrinsic("raise"), &[value]);
+        self.act(Op::Throw, &[failure]);
+    }
+
+    /// `handler` gets the thrown value, and a label to leave by if it takes it. Otherwise the failure goes on.
+    pub(super) fn catching(&mut self, body: impl FnOnce(&mut Self), handler: impl FnOnce(&mut Self, Var, Label)) {
+        let failure = self.builder().body.new_var(Type::NEVER);
+        let body = self.region(body);
+        let handler = self.region(|this| {
+            this.block(|this, taken| {
+                let catchable = this.value(Op::intrinsic("failure_is_catchable"), &[failure]);
+                let offer = |this: &mut Self| {
+                    let thrown = this.value(Op::intrinsic("failure_value"), &[failure]);
+                    handler(this, thrown, taken);
+                };
+                this.if_else(catchable, offer, |_| {});
+                this.act(Op::Throw, &[failure]);
+            })
+        });
+        self.push(Op::Try, Some(failure), &[], vec![body, handler]);
+    }
+
+    fn try_catch(&mut self, body: &ast::Block, catches: &[ast::Catch]) {
+        if catches.is_empty() {
+            return self.statements(body);
+        }
+        let clauses = |this: &mut Self, thrown, taken| {
+            for catch in catches {
+                this.at(catch.span);
+                let fits = this.catches(&catch.ty, thrown);
+                let run = |this: &mut Self| {
+                    this.scope(|this| {
+                        catch.binding.iter().for_each(|name| this.declare(name, None, thrown));
+                        this.statements(&catch.body);
+                    });
+                    this.act(Op::Exit(taken), &[]);
+                };
+                this.if_else(fits, run, |_| {});
+            }
+        };
+        self.catching(|this| this.statements(body), clauses);
+    }
+
+    fn catches(&mut self, ty: &Option<ast::Name>, thrown: Var) -> Var {
+        let Some(name) = ty else { return self.constant(ast::Literal::Bool(true)) };
+        let declared = self.program.type_named(self.file, sym(name)).map(|test| self.value(Op::Is(test), &[thrown]));
+        match (declared, ErrorKind::named(&name.text)) {
+            (Some(fits), _) => fits,
+            (None, Some(kind)) => {
+                let kind = self.int(kind as i64);
+                self.value(Op::intrinsic("error_is_kind"), &[thrown, kind])
+            }
+            (None, None) => {
+                let unknown = self.program.unknown(name, "box or kind of error", []);
+                self.report(meguru_syntax::Diagnostic { severity: Severity::Warning, ..unknown });
+                self.constant(ast::Literal::Bool(false))
+            }
+        }
+    }
+
+    fn task_scope(&mut self, block: &ast::Block) {
+        let scope = self.value(Op::intrinsic("scope_enter"), &[]);
+        let body = self.region(|this| {
+            let body = this.region(|this| {
+                this.within(Enclosing::Fence(Fence::TaskScope), |this| this.scope(|this| this.scope_body(&block.stmts, scope)))
+            });
+            let leave = this.region(|this| drop(this.value(Op::intrinsic("scope_leave"), &[scope])));
+            this.push(Op::Cleanup(Cleanup::Handler), None, &[], vec![body, leave]);
+        });
+        let failure = self.builder().body.new_var(Type::NEVER);
+        let translate = self.region(|this| {
+            let failure = this.value(Op::intrinsic("scope_failure"), &[scope, failure]);
+            this.act(Op::Throw, &[failure]);
+        });
+        self.push(Op::Try, Some(failure), &[], vec![body, translate]);
+    }
+
+    /// The wait for the tasks comes inside every `fini` of the body.
+    fn scope_body(&mut self, stmts: &[ast::Stmt], scope: Var) {
+        let fini = stmts.iter().enumerate().find_map(|(at, stmt)| match &stmt.kind {
+            StmtKind::Fini(handler) => Some((at, handler)),
+            _ => None,
+        });
+        self.sequence(&stmts[..fini.map_or(stmts.len(), |(at, _)| at)], None);
+        let Some((at, handler)) = fini else { return drop(self.value(Op::intrinsic("scope_wait"), &[scope])) };
+        let handler = self.handler(handler);
+        let body = self.region(|this| this.scope_body(&stmts[at + 1..], scope));
+        self.push(Op::Cleanup(Cleanup::Handler), None, &[], vec![body, handler]);
+    }
+}

@@ -1,0 +1,118 @@
+//! The code of each kind of definition, including those that the program does not write.
+
+use super::declare::sym;
+use super::functions::FrameKind;
+use super::{Entity, Resolver};
+use crate::ir::{BinaryOp, Emit, Literal, Member, Op, Sym, Var};
+use crate::program::{DefId, DefKind};
+use meguru_syntax::ast::{self, BoxKind};
+
+impl Resolver<'_> {
+    pub(super) fn definition(&mut self) {
+        let def = &self.program.defs[self.def];
+        self.nested(FrameKind::Definition, def.span, |this| match def.kind {
+            DefKind::Function(function) => this.function(function),
+            DefKind::Method(function) => {
+                this.declare_me();
+                this.function(function)
+            }
+            DefKind::Once(name, compute) => this.once(name, compute),
+            DefKind::Initialiser(decl) => this.initialisers(decl),
+            DefKind::GlobalInitialiser(init) => {
+                let (holder, value) = (this.parameter(), this.expr(init));
+                this.owner = None;
+                this.set_field(holder, "value".into(), value);
+                this.null()
+            }
+            DefKind::Maker => this.value(Op::NewStatic(def.owner.expect("a maker belongs to its box")), &[]),
+            DefKind::TopLevel(stmts) => {
+                this.sequence(stmts, None);
+                this.null()
+            }
+            DefKind::Entry => this.entry(),
+        });
+    }
+
+    fn initialisers(&mut self, decl: &ast::BoxDecl) -> Var {
+        let me = self.declare_me();
+        for member in &decl.members {
+            match member {
+                ast::Member::Field(ast::Field { name, init: Some(init), .. }) => self.temporaries(|this| {
+                    let value = this.expr(init);
+                    this.set_field(me, sym(name), value);
+                }),
+                ast::Member::StaticInit(block) => self.statements(block),
+                _ => {}
+            }
+        }
+        self.null()
+    }
+
+    /// Two hidden fields hold whether the property gave or threw, and what.
+    fn once(&mut self, name: Sym, compute: DefId) -> Var {
+        let me = self.parameter();
+        let [gave, outcome] = ["gave", "outcome"].map(|part| Sym::from(format!("#{name} {part}")));
+        let get = |this: &mut Self, name| this.value(Op::Member(Member::Get { name, inside: None }), &[me]);
+        let record = |this: &mut Self, value, succeeded| {
+            this.set_field(me, outcome, value);
+            let succeeded = this.constant(Literal::Bool(succeeded));
+            this.set_field(me, gave, succeeded);
+        };
+        for succeeded in [true, false] {
+            let (state, wanted) = (get(self, gave), self.constant(Literal::Bool(succeeded)));
+            let known = self.value(Op::Binary(BinaryOp::Eq), &[state, wanted]);
+            let repeat = |this: &mut Self| match get(this, outcome) {
+                value if succeeded => this.act(Op::Return, &[value]),
+                value => this.throw(value),
+            };
+            self.if_else(known, repeat, |_| {});
+        }
+        self.catching(
+            |this| {
+                let value = this.value(Op::CallFunction(compute.into()), &[me]);
+                record(this, value, true);
+                this.act(Op::Return, &[value]);
+            },
+            |this, thrown, _| record(this, thrown, false),
+        );
+        self.null()
+    }
+
+    fn entry(&mut self) -> Var {
+        for &global in &self.program.initialised_globals {
+            self.value(Op::Static(global), &[]);
+        }
+        let result = self.call_main().unwrap_or_else(|| self.null());
+        self.call_library("_exit_code", &[result])
+    }
+
+    fn call_main(&mut self) -> Option<Var> {
+        let program = self.program;
+        let (file, main) = (program.entry_file, Sym::from("main"));
+        let usable = |defs: &mut dyn Iterator<Item = DefId>| {
+            defs.filter(|&def| program.defs[def].arity() <= 1).max_by_key(|&def| program.defs[def].arity())
+        };
+        let main_of = |id| Some((Some(id), usable(&mut program.methods(id, main))?));
+        let of_box_main = match program.names.entity(file, "Main".into()) {
+            Some(Entity::Box(id)) if program.boxes[id].span.file == file => main_of(id),
+            _ => None,
+        };
+        let of_only_static_box = || {
+            let statics = program.boxes.iter().filter(|(_, info)| info.kind == BoxKind::Static && info.span.file == file);
+            let mut mains = statics.filter_map(|(id, _)| main_of(id));
+            mains.next().filter(|_| mains.next().is_none())
+        };
+        let mut functions = program.names.functions(file, main).into_iter().filter(|&def| program.defs[def].span.file == file);
+        let plain = program.top_level.or_else(|| usable(&mut functions)).map(|def| (None, def));
+        let (owner, def) = of_box_main.or(plain).or_else(of_only_static_box)?;
+        let mut args = Vec::new();
+        if let Some(id) = owner.filter(|_| program.defs[def].takes_me()) {
+            let op = if program.boxes[id].kind == BoxKind::Static { Op::Static(id) } else { Op::New(id) };
+            args.push(self.temporary(op, &[]));
+        }
+        if program.defs[def].arity() == 1 {
+            args.push(self.value(Op::intrinsic("program_arguments"), &[]));
+        }
+        Some(self.value(Op::CallFunction(def.into()), &args))
+    }
+}

@@ -1,0 +1,61 @@
+//! The typing rules of the operators, shared by `check` and `specialize`. `Type::NEVER` means that it always throws.
+
+use crate::ir::{BinaryOp, UnaryOp};
+use crate::types::Type;
+
+/// The values that a condition accepts.
+pub const CONDITION: Type = Type::BOOL.with(Type::NUMBER).with(Type::STRING);
+
+pub fn is_comparison(op: BinaryOp) -> bool {
+    matches!(op, BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge | BinaryOp::Eq | BinaryOp::Ne)
+}
+
+pub fn takes_only_integers(op: BinaryOp) -> bool {
+    matches!(op, BinaryOp::Shl | BinaryOp::Shr | BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor)
+}
+
+pub fn unary(op: UnaryOp, operand: Type) -> Type {
+    match op {
+        UnaryOp::Neg => operand.only(Type::NUMBER),
+        UnaryOp::BitNot => operand.only(Type::INT),
+        UnaryOp::Not => when(operand.may_be(CONDITION), Type::BOOL),
+    }
+}
+
+pub fn binary(op: BinaryOp, left: Type, right: Type) -> Type {
+    let both = |kind| left.may_be(kind) && right.may_be(kind);
+    let either = |kind| left.may_be(kind) || right.may_be(kind);
+    match op {
+        BinaryOp::Eq | BinaryOp::Ne => Type::BOOL,
+        _ if is_comparison(op) => when(both(Type::NUMBER) || both(Type::STRING), Type::BOOL),
+        _ if takes_only_integers(op) => when(both(Type::INT), Type::INT),
+        _ => when(both(Type::INT), Type::INT)
+            .with(when(both(Type::NUMBER) && either(Type::FLOAT), Type::FLOAT))
+            .with(when(op == BinaryOp::Add && either(Type::STRING), Type::STRING)),
+    }
+}
+
+fn when(possible: bool, ty: Type) -> Type {
+    if possible { ty } else { Type::NEVER }
+}
+
+pub fn symbol(op: BinaryOp) -> &'static str {
+    match op {
+        BinaryOp::Add => "+",
+        BinaryOp::Sub => "-",
+        BinaryOp::Mul => "*",
+        BinaryOp::Div => "/",
+        BinaryOp::Rem => "%",
+        BinaryOp::Shl => "<<",
+        BinaryOp::Shr => ">>",
+        BinaryOp::BitAnd => "&",
+        BinaryOp::BitOr => "|",
+        BinaryOp::BitXor => "^",
+        BinaryOp::Lt => "<",
+        BinaryOp::Le => "<=",
+        BinaryOp::Gt => ">",
+        BinaryOp::Ge => ">=",
+        BinaryOp::Eq => "==",
+        BinaryOp::Ne => "!=",
+    }
+}
