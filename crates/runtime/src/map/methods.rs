@@ -1,0 +1,175 @@
+//! The methods of `MapBox`.
+
+use super::{Key, Map, MapWalk};
+use crate::abi::Value;
+use crate::array::ArrayOf;
+use crate::builtins::{Element, OrEnd, Own};
+use crate::image::ErrorKind;
+use crate::object::Native;
+use crate::signature::Ty;
+use crate::string::Str;
+use crate::value::Outcome;
+use crate::world::World;
+use crate::{builtins, text};
+
+/// Runs `action` on the key that `value` stands for.
+#[inline]
+fn with_key<R>(world: &mut World, value: Value, action: impl FnOnce(&mut World, Key) -> R) -> Outcome<R> {
+    let (key, temporary) = match (value.as_int(), value.as_str()) {
+        (Some(number), _) => (Key::Int(number), Str::EMPTY),
+        (_, Some(text)) => (Key::of_text(text), Str::EMPTY),
+        _ => unusual_key_text(world, value).map(|text| (Key::of_text(text), text))?,
+    };
+    let result = action(world, key);
+    world.release(temporary);
+    Ok(result)
+}
+
+#[cold]
+fn unusual_key_text(world: &mut World, value: Value) -> Outcome<Str> {
+    if value.as_float().is_none() && value.as_bool().is_none() {
+        return Err(world.type_error("a key must be a string, a number or a boolean, not {type}", &[value]));
+    }
+    Ok(text::text(world, value))
+}
+
+#[inline]
+fn check_unwalked(world: &mut World, map: &Map) -> Outcome<()> {
+    match map.walks {
+        0 => Ok(()),
+        _ => Err(world.throw(ErrorKind::StateError, "cannot add or remove a key while a `for` walks the map")),
+    }
+}
+
+#[inline]
+fn get(map: &Map, key: Key) -> Option<Element> {
+    map.get(key).map(|value| Element(value.retain()))
+}
+
+#[inline]
+fn set(world: &mut World, map: &mut Map, key: Key, value: Value) -> Outcome<()> {
+    if let Some(old) = map.replace(key, value) {
+        world.release(old);
+        return Ok(());
+    }
+    check_unwalked(world, map).inspect_err(|_| world.release(value))?;
+    map.add(world, key, value);
+    Ok(())
+}
+
+builtins! {
+    fn map_new(world) -> Native<Map> {
+        Map::create(world)
+    }
+
+    /// The number of keys.
+    #[methods("length", "size", "len")]
+    fn map_length(_world, map: Native<Map>) -> i64 {
+        map.len() as i64
+    }
+
+    /// Whether there are no keys.
+    #[methods("isEmpty", "is_empty")]
+    fn map_is_empty(_world, map: Native<Map>) -> bool {
+        map.is_empty()
+    }
+
+    /// The value of `key`, or null. A number or boolean key stands for its text.
+    #[methods("get")]
+    fn map_get(world, map: Native<Map>, key: Value) -> Outcome<Option<Element>> {
+        with_key(world, key, |_, key| get(&map, key))
+    }
+
+    fn map_get_int(_world, map: Native<Map>, key: i64) -> Option<Element> {
+        get(&map, Key::Int(key))
+    }
+
+    fn map_get_string(_world, map: Native<Map>, key: Str) -> Option<Element> {
+        get(&map, Key::of_text(key))
+    }
+
+    /// Stores `value` under `key`.
+    #[methods("set")]
+    #[effects(MUTATES)]
+    fn map_set(world, mut map: Native<Map>, key: Value, value: Own<Element>) -> Outcome<()> {
+        let Own(Element(value)) = value;
+        with_key(world, key, |world, key| set(world, &mut map, key, value)).inspect_err(|_| world.release(value))?
+    }
+
+    #[effects(MUTATES)]
+    fn map_set_int(world, mut map: Native<Map>, key: i64, value: Own<Element>) -> Outcome<()> {
+        set(world, &mut map, Key::Int(key), value.0.0)
+    }
+
+    #[effects(MUTATES)]
+    fn map_set_string(world, mut map: Native<Map>, key: Str, value: Own<Element>) -> Outcome<()> {
+        set(world, &mut map, Key::of_text(key), value.0.0)
+    }
+
+    /// Whether `key` is there, even with a null.
+    #[methods("has")]
+    fn map_has(world, map: Native<Map>, key: Value) -> Outcome<bool> {
+        with_key(world, key, |_, key| map.get(key).is_some())
+    }
+
+    fn map_has_int(_world, map: Native<Map>, key: i64) -> bool {
+        map.get(Key::Int(key)).is_some()
+    }
+
+    fn map_has_string(_world, map: Native<Map>, key: Str) -> bool {
+        map.get(Key::of_text(key)).is_some()
+    }
+
+    /// Removes `key`, and gives whether it was there.
+    #[methods("delete", "remove")]
+    #[effects(MUTATES)]
+    fn map_delete(world, mut map: Native<Map>, key: Value) -> Outcome<bool> {
+        with_key(world, key, |world, key| {
+            if map.walks > 0 && map.get(key).is_some() {
+                check_unwalked(world, &map)?;
+            }
+            Ok(map.remove(world, key))
+        })?
+    }
+
+    /// Removes all keys.
+    #[methods("clear")]
+    #[effects(MUTATES)]
+    fn map_clear(world, mut map: Native<Map>) -> Outcome<()> {
+        if !map.is_empty() {
+            check_unwalked(world, &map)?;
+            std::mem::take(&mut *map).release(world);
+        }
+        Ok(())
+    }
+
+    /// A new array of the keys, as strings, in ascending order of code points.
+    #[methods("keys")]
+    fn map_keys(world, map: Native<Map>) -> ArrayOf<Str> {
+        ArrayOf::collect(world, map.sorted_entries(), |world, (key, _)| key.text(world))
+    }
+
+    /// A new array of the values, in the order of `keys()`.
+    #[methods("values")]
+    fn map_values(world, map: Native<Map>) -> ArrayOf<Element> {
+        ArrayOf::collect(world, map.sorted_entries(), |_, (_, value)| Element(value.retain()))
+    }
+
+    /// A new map with the same keys and values.
+    #[methods("copy")]
+    #[result(Ty::Same)]
+    fn map_copy(world, map: Native<Map>) -> Value {
+        map.copy(world).into()
+    }
+
+    #[effects(EXTERNAL)]
+    fn map_walk(world, mut map: Native<Map>) -> Native<MapWalk> {
+        map.walks += 1;
+        let keys = map.sorted_entries().into_iter().map(|(key, _)| key).collect();
+        Native::new(world, MapWalk { map: map.retain(), keys })
+    }
+
+    fn map_walk_key(world, walk: Native<MapWalk>, index: i64) -> OrEnd<Str> {
+        OrEnd(walk.keys.get(index as usize).map(|key| key.text(world)))
+    }
+}

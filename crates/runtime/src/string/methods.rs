@@ -1,0 +1,351 @@
+//! The operators and methods of `StringBox`.
+
+use super::{LONGEST, Str};
+use crate::abi::SHORT_STRING_CAPACITY;
+use crate::array::{Array, ArrayOf};
+use crate::builtins;
+use crate::builtins::{OrEnd, Own};
+use crate::image::ErrorKind;
+use crate::object::Native;
+use crate::value::Outcome;
+use crate::world::World;
+use memchr::memmem;
+
+/// `position` brought into `0..=length`.
+#[inline]
+pub(crate) fn clamp(position: i64, length: usize) -> usize {
+    (position.max(0) as usize).min(length)
+}
+
+#[inline]
+fn find(text: &str, wanted: &str) -> Option<usize> {
+    match *wanted.as_bytes() {
+        [byte] if text.len() < 16 => text.bytes().position(|other| other == byte),
+        [byte] => memchr::memchr(byte, text.as_bytes()),
+        _ => memmem::find(text.as_bytes(), wanted.as_bytes()),
+    }
+}
+
+/// Visits the pieces between the occurrences of `separator`, which is not empty.
+#[inline]
+fn for_each_piece<'a>(text: &'a str, separator: &str, mut visit: impl FnMut(&'a str)) {
+    let mut start = 0;
+    let found = |offset| {
+        visit(&text[start..offset]);
+        start = offset + separator.len();
+    };
+    match *separator.as_bytes() {
+        [byte] => memchr::memchr_iter(byte, text.as_bytes()).for_each(found),
+        _ => memmem::find_iter(text.as_bytes(), separator.as_bytes()).for_each(found),
+    }
+    visit(&text[start..]);
+}
+
+/// A decimal number, with an optional sign, fraction and exponent. Rust would also take `inf` and `NaN`.
+fn parse_float(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|_| text.ends_with(|last: char| last.is_ascii_digit() || last == '.'))
+}
+
+/// An empty buffer for a string of `size` bytes, if there can be one.
+fn reserve(world: &mut World, size: Option<usize>) -> Outcome<String> {
+    let mut buffer = String::new();
+    match size.filter(|&size| size <= LONGEST && buffer.try_reserve_exact(size).is_ok()) {
+        Some(_) => Ok(buffer),
+        None => Err(world.throw(ErrorKind::ValueError, "the string would be too long")),
+    }
+}
+
+fn pad(world: &mut World, text: Str, width: i64, filler: Str, at_start: bool) -> Outcome<Str> {
+    let missing = (width.max(0) as usize).saturating_sub(text.length());
+    if missing == 0 || filler.is_empty() {
+        return Ok(text.retain());
+    }
+    let size = missing.div_ceil(filler.length()).checked_mul(filler.len());
+    let mut padded = reserve(world, size.and_then(|size| size.checked_add(text.len())))?;
+    let (before, after) = if at_start { ("", &*text) } else { (&*text, "") };
+    padded.extend(before.chars().chain(filler.chars().cycle().take(missing)).chain(after.chars()));
+    Ok(Str::new(world, &padded))
+}
+
+builtins! {
+    fn int_text(world, number: i64) -> Str {
+        let mut digits = itoa::Buffer::new();
+        let digits = digits.format(number);
+        Str::counted(world, digits, digits.len())
+    }
+
+    fn concat(world, left: Own<Str>, right: Str) -> Str {
+        left.0.concat(world, right)
+    }
+
+    fn concat_int(world, left: Own<Str>, number: i64) -> Str {
+        let mut digits = itoa::Buffer::new();
+        let digits = digits.format(number);
+        if digits.len() > SHORT_STRING_CAPACITY {
+            return left.0.append(world, digits, digits.len());
+        }
+        let digits = Str::counted(world, digits, digits.len());
+        left.0.concat(world, digits)
+    }
+
+    fn string_equal(_world, left: Str, right: Str) -> bool {
+        left.equals(right)
+    }
+
+    fn string_compare(_world, left: Str, right: Str) -> i64 {
+        left.compare(right) as i64
+    }
+
+    fn string_char_at_byte(_world, text: Str, offset: i64) -> OrEnd<Str> {
+        OrEnd(text.get(offset as usize..).and_then(|rest| rest.chars().next()).map(Str::from_char))
+    }
+
+    /// The number of code points.
+    #[methods("length", "size", "len")]
+    fn string_length(_world, text: Str) -> i64 {
+        text.length() as i64
+    }
+
+    /// Whether the string is `""`.
+    #[methods("isEmpty", "is_empty")]
+    fn string_is_empty(_world, text: Str) -> bool {
+        text == Str::EMPTY
+    }
+
+    /// The code points from `start` up to `end`, both clamped to the string.
+    #[methods("substring")]
+    fn string_substring(world, text: Str, start: i64, end: i64) -> Str {
+        let end = clamp(end, text.length());
+        let start = clamp(start, end);
+        if start == end { Str::EMPTY } else { text.substring(world, start, end) }
+    }
+
+    /// The code points from `start` on.
+    #[methods("substring")]
+    fn string_substring_from(world, text: Str, start: i64) -> Str {
+        string_substring(world, text, start, i64::MAX)
+    }
+
+    /// The first position of `wanted`, or -1.
+    #[methods("indexOf", "find")]
+    fn string_index_of(world, text: Str, wanted: Str) -> i64 {
+        string_index_of_from(world, text, wanted, 0)
+    }
+
+    /// The first position of `wanted` at or after `start`, or -1.
+    #[methods("indexOf", "find")]
+    fn string_index_of_from(_world, text: Str, wanted: Str, start: i64) -> i64 {
+        let start = start.max(0) as usize;
+        if start > text.length() {
+            return -1;
+        }
+        let offset = text.offset_of(start);
+        find(&text[offset..], &wanted).map_or(-1, |found| text.index_at(offset + found, start, offset) as i64)
+    }
+
+    /// The last position of `wanted`, or -1.
+    #[methods("lastIndexOf")]
+    fn string_last_index_of(world, text: Str, wanted: Str) -> i64 {
+        string_last_index_of_from(world, text, wanted, i64::MAX)
+    }
+
+    /// The last position of `wanted` at or before `start`, or -1.
+    #[methods("lastIndexOf")]
+    fn string_last_index_of_from(_world, text: Str, wanted: Str, start: i64) -> i64 {
+        if start < 0 {
+            return -1;
+        }
+        let start = clamp(start, text.length());
+        let offset = text.offset_of(start);
+        let searched = &text.as_bytes()[..text.len().min(offset + wanted.len())];
+        memmem::rfind(searched, wanted.as_bytes()).map_or(-1, |found| text.index_at(found, start, offset) as i64)
+    }
+
+    /// The string without white space at either end.
+    #[methods("trim")]
+    fn string_trim(world, text: Str) -> Str {
+        text.piece(world, text.trim())
+    }
+
+    /// The string without white space at its start.
+    #[methods("trimStart")]
+    fn string_trim_start(world, text: Str) -> Str {
+        text.piece(world, text.trim_start())
+    }
+
+    /// The string without white space at its end.
+    #[methods("trimEnd")]
+    fn string_trim_end(world, text: Str) -> Str {
+        text.piece(world, text.trim_end())
+    }
+
+    /// Whether `wanted` occurs in the string.
+    #[methods("contains")]
+    fn string_contains(_world, text: Str, wanted: Str) -> bool {
+        find(&text, &wanted).is_some()
+    }
+
+    /// Whether the string starts with `prefix`.
+    #[methods("startsWith")]
+    fn string_starts_with(_world, text: Str, prefix: Str) -> bool {
+        text.starts_with(&*prefix)
+    }
+
+    /// Whether the string ends with `suffix`.
+    #[methods("endsWith")]
+    fn string_ends_with(_world, text: Str, suffix: Str) -> bool {
+        text.ends_with(&*suffix)
+    }
+
+    /// The string with every `old` replaced, left to right. An empty `old` matches around each character.
+    #[methods("replace")]
+    fn string_replace(world, text: Str, old: Str, new: Str) -> Outcome<Str> {
+        let mut pieces = Vec::new();
+        if old.is_empty() {
+            pieces.extend(text.split(""));
+        } else if find(&text, &old).is_some() {
+            for_each_piece(&text, &old, |piece| pieces.push(piece));
+        } else {
+            return Ok(text.retain());
+        }
+        let count = pieces.len() - 1;
+        let mut replaced = reserve(world, (count * new.len()).checked_add(text.len() - count * old.len()))?;
+        replaced += pieces[0];
+        pieces[1..].iter().for_each(|&piece| replaced.extend([&*new, piece]));
+        Ok(Str::new(world, &replaced))
+    }
+
+    /// The pieces between separators, empty ones included. An empty separator gives the characters.
+    #[methods("split")]
+    fn string_split(world, text: Str, separator: Str) -> ArrayOf<Str> {
+        if separator.is_empty() {
+            return ArrayOf::collect(world, text.chars(), |_, character| Str::from_char(character));
+        }
+        let mut pieces = ArrayOf::new(world);
+        for_each_piece(&text, &separator, |piece| {
+            let piece = text.piece(world, piece);
+            pieces.push(world, piece);
+        });
+        pieces
+    }
+
+    /// The lines, without their `\n` or `\r\n`. A last line needs no end.
+    #[methods("lines")]
+    fn string_lines(world, text: Str) -> ArrayOf<Str> {
+        ArrayOf::collect(world, crate::input::without_mark(&text).lines(), |world, line| text.piece(world, line))
+    }
+
+    /// The pieces between runs of white space.
+    #[methods("words")]
+    fn string_words(world, text: Str) -> ArrayOf<Str> {
+        ArrayOf::collect(world, text.split_whitespace(), |world, word| text.piece(world, word))
+    }
+
+    /// The string in upper case.
+    #[methods("toUpper", "toUpperCase", "to_upper")]
+    fn string_to_upper(world, text: Str) -> Str {
+        Str::new(world, &text.to_uppercase())
+    }
+
+    /// The string in lower case.
+    #[methods("toLower", "toLowerCase", "to_lower")]
+    fn string_to_lower(world, text: Str) -> Str {
+        if text.is_ascii() && !text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            return text.retain();
+        }
+        Str::new(world, &text.to_lowercase())
+    }
+
+    /// The character at `index`, or `""`.
+    #[methods("charAt")]
+    fn string_char_at(_world, text: Str, index: i64) -> Str {
+        text.char_at(index).map_or(Str::EMPTY, Str::from_char)
+    }
+
+    /// The code point at `index`, or -1.
+    #[methods("charCodeAt")]
+    fn string_char_code_at(_world, text: Str, index: i64) -> i64 {
+        text.char_at(index).map_or(-1, |character| character as i64)
+    }
+
+    /// The decimal integer in the trimmed string, or 0 if it is not one.
+    #[methods("toInteger")]
+    fn string_to_integer(_world, text: Str) -> i64 {
+        text.trim().parse().unwrap_or(0)
+    }
+
+    /// The decimal number in the trimmed string, or 0 if it is not one.
+    #[methods("toFloat")]
+    fn string_to_float(_world, text: Str) -> f64 {
+        parse_float(text.trim()).unwrap_or(0.0)
+    }
+
+    fn string_parse_integer(world, text: Str, radix: i64) -> Outcome<Option<i64>> {
+        Ok(i64::from_str_radix(&text, crate::number::checked_radix(world, radix)?).ok())
+    }
+
+    fn string_parse_float(_world, text: Str) -> Option<f64> {
+        parse_float(&text)
+    }
+
+    /// The string, `count` times over.
+    #[methods("repeat")]
+    fn string_repeat(world, text: Str, count: i64) -> Outcome<Str> {
+        let Ok(count) = usize::try_from(count) else {
+            return Err(world.throw(ErrorKind::ValueError, format!("cannot repeat a string {count} times")));
+        };
+        reserve(world, text.len().checked_mul(count))?;
+        Ok(Str::counted(world, &text.repeat(count), text.length() * count))
+    }
+
+    /// The string with `filler` repeated before it, to make `width` code points.
+    #[methods("padStart")]
+    fn string_pad_start(world, text: Str, width: i64, filler: Str) -> Outcome<Str> {
+        pad(world, text, width, filler, true)
+    }
+
+    /// The string with `filler` repeated after it, to make `width` code points.
+    #[methods("padEnd")]
+    fn string_pad_end(world, text: Str, width: i64, filler: Str) -> Outcome<Str> {
+        pad(world, text, width, filler, false)
+    }
+
+    /// The code points in the opposite order.
+    #[methods("reversed")]
+    fn string_reversed(world, text: Str) -> Str {
+        Str::counted(world, &text.chars().rev().collect::<String>(), text.length())
+    }
+
+    /// The code points, as integers.
+    #[methods("codePoints")]
+    fn string_code_points(world, text: Str) -> ArrayOf<i64> {
+        ArrayOf::collect(world, text.chars(), |_, character| character as i64)
+    }
+
+    /// The bytes of its UTF-8, as integers.
+    #[methods("bytes")]
+    fn string_bytes(world, text: Str) -> ArrayOf<i64> {
+        ArrayOf::from_bytes(world, text.as_bytes())
+    }
+
+    /// The number of bytes in its UTF-8.
+    #[methods("byteLength")]
+    fn string_byte_length(_world, text: Str) -> i64 {
+        text.len() as i64
+    }
+
+    fn string_from_code_point(world, code: i64) -> Outcome<Str> {
+        let character = u32::try_from(code).ok().and_then(char::from_u32).map(Str::from_char);
+        character.ok_or_else(|| world.throw(ErrorKind::ValueError, format!("{code} is not the code of a character")))
+    }
+
+    fn string_from_bytes(world, bytes: Native<Array>) -> Outcome<Str> {
+        match String::from_utf8(bytes.to_bytes(world)?) {
+            Ok(text) => Ok(Str::new(world, &text)),
+            Err(error) => {
+                let message = format!("invalid UTF-8 at byte {}", error.utf8_error().valid_up_to());
+                Err(world.throw(ErrorKind::ValueError, message))
+            }
+        }
+    }
+}

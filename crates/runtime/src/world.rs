@@ -1,0 +1,122 @@
+//! The state of one thread of a program. Every built-in receives it.
+
+use crate::abi::{self, ClassId, Value, class, header};
+use crate::control::Control;
+use crate::heap::{Collector, Heap};
+use crate::image::Class;
+use crate::object::{Native, Object};
+use crate::program::Program;
+use crate::string::Str;
+use crate::weak::Weak;
+use foldhash::HashMap;
+use std::mem::offset_of;
+use std::sync::Arc;
+
+/// A literal never looks unique, and is freed only with its world.
+const LITERAL_COUNT: u32 = 1 << 30;
+
+/// It starts as [`abi::world`] says.
+#[repr(C)]
+pub struct World {
+    pub stack_limit: u64,
+    slots_address: *mut u64,
+    pub capture_tail: *mut u64,
+    pub cancellations: u64,
+    pub heap: Heap,
+    pub program: Arc<Program>,
+    /// An object is being destroyed, so any other that dies waits in `dying`.
+    pub(crate) destroying: bool,
+    pub(crate) dying: Vec<Object>,
+    pub(crate) collector: Collector,
+    /// The one weak reference to each object that has any.
+    pub(crate) weak_references: HashMap<Object, Native<Weak>>,
+    slots: Vec<u64>,
+    /// The literals and eager static instances, which the statistics leave out.
+    uncounted: u64,
+    pub control: Control,
+}
+
+const _: () = {
+    assert!(offset_of!(World, stack_limit) == abi::world::STACK_LIMIT as usize);
+    assert!(offset_of!(World, slots_address) == abi::world::SLOTS as usize);
+    assert!(offset_of!(World, capture_tail) == abi::world::CAPTURE_TAIL as usize);
+    assert!(offset_of!(World, cancellations) == abi::world::CANCELLATIONS as usize);
+    assert!(offset_of!(World, heap.allocated) == abi::world::ALLOCATED as usize);
+    assert!(offset_of!(World, heap.freed) == abi::world::FREED as usize);
+    assert!(offset_of!(World, heap.reused) == abi::world::REUSED as usize);
+    assert!(offset_of!(World, heap.free_lists) == abi::world::FREE_LISTS as usize);
+};
+
+impl World {
+    pub fn new(program: Arc<Program>) -> Box<Self> {
+        let mut world = Box::new(Self {
+            stack_limit: 0,
+            slots_address: std::ptr::null_mut(),
+            capture_tail: std::ptr::null_mut(),
+            cancellations: 0,
+            heap: Heap::new(program.options.system_allocator),
+            program: program.clone(),
+            destroying: false,
+            dying: Vec::new(),
+            collector: Collector::default(),
+            weak_references: HashMap::default(),
+            slots: Vec::new(),
+            uncounted: 0,
+            control: Control::default(),
+        });
+        for literal in &program.image.literals {
+            let literal = Value::from(Str::new(&mut world, literal));
+            literal.as_object().inspect(|object| object.set_count(LITERAL_COUNT));
+            world.slots.push(literal.bits);
+        }
+        for class in &program.image.statics {
+            let instance = class.map_or(0, |class| world.instantiate(class).bits);
+            world.slots.push(instance);
+        }
+        world.slots_address = world.slots.as_mut_ptr();
+        world.uncounted = std::mem::take(&mut world.heap.allocated);
+        world
+    }
+
+    /// The description of a class of the program. It does not borrow the world, and must not outlive it.
+    #[inline]
+    pub fn class<'a>(&self, class: ClassId) -> &'a Class {
+        &self.loaded().image.classes[(class - class::FIRST_OF_PROGRAM) as usize]
+    }
+
+    /// The program, for use while the world is being changed. The reference must not outlive the world.
+    #[inline]
+    pub fn loaded<'a>(&self) -> &'a Program {
+        // SAFETY: the world keeps the program alive, and nothing changes a program.
+        unsafe { &*Arc::as_ptr(&self.program) }
+    }
+
+    /// A value of a class of the program, with every field zeroed.
+    pub fn instantiate(&mut self, class: ClassId) -> Value {
+        let size = self.class(class).size;
+        if size == 0 {
+            return Value::word(abi::singleton(class));
+        }
+        let object = Object::initialize(self.heap.allocate(size as usize), class);
+        (header::SIZE as u32..size).step_by(8).for_each(|offset| object.write(offset, 0u64));
+        object.into()
+    }
+
+    /// Releases the static instances, and collects cycles. Either may queue cancellations.
+    pub fn release_statics(&mut self) {
+        for slot in (self.program.image.literals.len()..self.slots.len()).rev() {
+            let instance = std::mem::take(&mut self.slots[slot]);
+            self.release(Value::word(instance));
+        }
+        self.collect_cycles();
+    }
+
+    /// Frees all that the world holds, once none of its code will run again. Its counts are then final.
+    pub fn finish(&mut self) {
+        self.release_statics();
+        for literal in std::mem::take(&mut self.slots).into_iter().filter_map(Object::from_word) {
+            self.destroy(literal);
+        }
+        self.heap.freed = self.heap.freed.wrapping_sub(std::mem::take(&mut self.uncounted));
+    }
+}
