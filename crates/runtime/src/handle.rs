@@ -17,6 +17,7 @@ impl Payload for Handle {
 impl Handle {
     /// `resource` must hold no counted reference.
     pub fn create(world: &mut World, resource: impl Any) -> Native<Self> {
+        world.has_made_handles = true;
         Native::new(world, Self(Some(Box::new(resource))))
     }
 

@@ -3,6 +3,7 @@
 pub mod abi;
 pub mod array;
 pub mod builtins;
+pub mod control;
 pub mod equality;
 pub mod failure;
 pub mod handle;
@@ -24,26 +25,12 @@ pub mod value;
 pub mod weak;
 pub mod world;
 
+pub use control::{Resume, run};
+pub use program::Options;
+pub use world::World;
+
 /// The part of the standard library that is written in Hako: each file's name and text.
 pub const LIBRARY: &[(&str, &str)] = &[
     ("language.hako", include_str!("../library/language.hako")),
+    ("system.hako", include_str!("../library/system.hako")),
 ];
-
-/// The hooks that the data half calls. `pub mod control;` takes the place of this block.
-pub mod control {
-    use crate::{object::Object, signature::Builtin, world::World};
-
-    #[derive(Default)]
-    pub struct Control {}
-    pub const BUILTINS: &[Builtin] = &[];
-    /// Releases the contents of a dead object and frees it, by `Native::free` or `World::free_with_fields`.
-    pub fn destroy(world: &mut World, object: Object) {
-        world.free_with_fields(object);
-    }
-    /// Visits each counted reference that the object holds.
-    pub fn children(_world: &World, _object: Object, _visit: &mut dyn FnMut(Object)) {}
-    /// If this garbage has handlers to run, retains it, queues its cancellation and gives true.
-    pub fn rescue(_world: &mut World, _object: Object) -> bool {
-        false
-    }
-}

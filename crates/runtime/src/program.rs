@@ -15,7 +15,14 @@ pub struct Options {
     pub stats: bool,
     /// Make each cell an allocation of its own, so that valgrind sees it.
     pub system_allocator: bool,
+    /// For the back end to read back through a world, on any thread. The runtime never follows it.
+    pub backend: *const (),
 }
+
+// SAFETY: only the back end follows its pointer, and it knows that worlds are threads.
+unsafe impl Send for Options {}
+// SAFETY: as above.
+unsafe impl Sync for Options {}
 
 pub struct Program {
     pub image: Image,

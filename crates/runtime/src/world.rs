@@ -33,6 +33,8 @@ pub struct World {
     slots: Vec<u64>,
     /// The literals and eager static instances, which the statistics leave out.
     uncounted: u64,
+    /// Without any, nobody can tell whether the static instances are released at the end.
+    pub(crate) has_made_handles: bool,
     pub control: Control,
 }
 
@@ -62,6 +64,7 @@ impl World {
             weak_references: HashMap::default(),
             slots: Vec::new(),
             uncounted: 0,
+            has_made_handles: false,
             control: Control::default(),
         });
         for literal in &program.image.literals {

@@ -24,12 +24,11 @@ const TABLES: &[&[Builtin]] = &[
     crate::input::BUILTINS,
     crate::output::BUILTINS,
     crate::system::BUILTINS,
-    crate::control::BUILTINS,
 ];
 
 /// Every built-in, in an order that is the same in each run of this executable.
 pub fn all() -> &'static [&'static Builtin] {
-    static ALL: LazyLock<Vec<&Builtin>> = LazyLock::new(|| TABLES.iter().copied().flatten().collect());
+    static ALL: LazyLock<Vec<&Builtin>> = LazyLock::new(|| TABLES.iter().chain(crate::control::BUILTINS).copied().flatten().collect());
     &ALL
 }
 
@@ -79,6 +78,7 @@ macro_rules! builtins {
             use $crate::builtins::Returned;
             use $crate::signature::{Builtin, Code, Effects};
 
+            #[allow(unreachable_code, reason = "a built-in may never return")]
             extern "C" fn entry(
                 $world: &mut $crate::world::World
                 $(, $crate::builtins!(@name $($param)+): <$type as $crate::builtins::Argument>::Abi)*
