@@ -86,8 +86,9 @@ fn a_process_gets_its_arguments_untouched() {
                 return retry(world, locals, locals.a, false);
             };
             log(world, code);
-            let missing = start(world, &["no-such-program-here"]);
-            end(world, missing)
+            // A program that is merely missing would seem to start under valgrind.
+            let impossible = start(world, &["no\0program"]);
+            end(world, impossible)
         }
     });
 }
