@@ -6,10 +6,12 @@ pub mod builtins;
 pub mod control;
 pub mod equality;
 pub mod failure;
+pub mod files;
 pub mod handle;
 pub mod heap;
 pub mod image;
 pub mod input;
+pub mod json;
 pub mod map;
 pub mod number;
 pub mod object;
@@ -17,9 +19,12 @@ pub mod operators;
 pub mod output;
 pub mod program;
 pub mod record;
+pub mod regex;
 pub mod signature;
 pub mod string;
 pub mod system;
+#[cfg(test)]
+mod tests;
 pub mod text;
 pub mod value;
 pub mod weak;
@@ -32,5 +37,10 @@ pub use world::World;
 /// The part of the standard library that is written in Hako: each file's name and text.
 pub const LIBRARY: &[(&str, &str)] = &[
     ("language.hako", include_str!("../library/language.hako")),
+    ("core.hako", include_str!("../library/core.hako")),
+    ("collections.hako", include_str!("../library/collections.hako")),
+    ("text.hako", include_str!("../library/text.hako")),
+    ("files.hako", include_str!("../library/files.hako")),
+    ("assert.hako", include_str!("../library/assert.hako")),
     ("system.hako", include_str!("../library/system.hako")),
 ];

@@ -211,11 +211,7 @@ builtins! {
         parts
     }
 
-    /// A string in quotes, and the text of any other value: what a message shows to tell `1` from `"1"`.
-    fn text_quoted(world, value: Value) -> Str {
-        match value.as_str() {
-            Some(string) => Str::new(world, &format!("{:?}", &*string)),
-            None => text(world, value),
-        }
+    fn string_quoted(world, text: Str) -> Str {
+        Str::new(world, &format!("{:?}", &*text))
     }
 }

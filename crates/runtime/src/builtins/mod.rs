@@ -24,11 +24,15 @@ const TABLES: &[&[Builtin]] = &[
     crate::input::BUILTINS,
     crate::output::BUILTINS,
     crate::system::BUILTINS,
+    crate::files::BUILTINS,
+    crate::json::BUILTINS,
+    crate::regex::BUILTINS,
 ];
 
 /// Every built-in, in an order that is the same in each run of this executable.
 pub fn all() -> &'static [&'static Builtin] {
-    static ALL: LazyLock<Vec<&Builtin>> = LazyLock::new(|| TABLES.iter().chain(crate::control::BUILTINS).copied().flatten().collect());
+    static ALL: LazyLock<Vec<&Builtin>> =
+        LazyLock::new(|| TABLES.iter().chain(crate::control::BUILTINS).copied().flatten().collect());
     &ALL
 }
 

@@ -99,7 +99,7 @@ macro_rules! results {
 }
 
 results! {
-    (): Null, |_| Value::NULL;
+    (): Null, |()| Value::NULL;
     i64: Int, |number| number.into();
     f64: Float, |number| number.into();
     bool: Bool, |truth| truth.into();

@@ -334,11 +334,15 @@ builtins! {
         text.len() as i64
     }
 
+    /// The string of the one character with this code point.
+    #[methods("toChar")]
     fn string_from_code_point(world, code: i64) -> Outcome<Str> {
         let character = u32::try_from(code).ok().and_then(char::from_u32).map(Str::from_char);
         character.ok_or_else(|| world.throw(ErrorKind::ValueError, format!("{code} is not the code of a character")))
     }
 
+    /// The string whose UTF-8 is these bytes. Invalid UTF-8 throws `ValueError`.
+    #[methods("decodeUtf8")]
     fn string_from_bytes(world, bytes: Native<Array>) -> Outcome<Str> {
         match String::from_utf8(bytes.to_bytes(world)?) {
             Ok(text) => Ok(Str::new(world, &text)),
