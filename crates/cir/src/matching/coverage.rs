@@ -6,6 +6,7 @@ use crate::ir::{Arm, Literal};
 use crate::program::{EnumId, Program, VariantId};
 use crate::types::{Key, Test};
 use meguru_syntax::{Diagnostic, Span};
+use rustc_hash::FxHashSet;
 
 pub fn check_coverage(program: &Program, arms: &[Arm], span: Span) -> Vec<Diagnostic> {
     if arms.iter().any(|arm| !arm.written || arm.pattern.any(&|kind| matches!(kind, PatternKind::Invalid))) {
@@ -16,7 +17,8 @@ pub fn check_coverage(program: &Program, arms: &[Arm], span: Span) -> Vec<Diagno
     let mut taken = vec![false; arms.len()];
     mark_taken(&tree, &mut taken);
     let catch_all = unguarded().find(|(_, arm)| matches!(tree::build([(0, &arm.pattern)].into_iter()), Tree::Arm(_)));
-    let is_reached = |index: usize| taken[index] || arms[index].guard.is_some() && catch_all.is_none_or(|(last, _)| index < last);
+    let is_reached =
+        |index: usize| taken[index] || arms[index].guard.is_some() && catch_all.is_none_or(|(last, _)| index < last);
     let mut found: Vec<Diagnostic> = (0..arms.len())
         .filter(|&index| !is_reached(index))
         .map(|index| Diagnostic::warning(arms[index].pattern.span, "this arm is never taken: earlier arms cover it"))
@@ -35,7 +37,9 @@ fn mark_taken(tree: &Tree, taken: &mut [bool]) {
     match tree {
         Tree::Arm(arm) => taken[*arm] = true,
         Tree::NoMatch => {}
-        Tree::Decide { cases, otherwise, .. } => cases.iter().map(|case| &case.1).chain([&**otherwise]).for_each(|tree| mark_taken(tree, taken)),
+        Tree::Decide { cases, otherwise, .. } => {
+            cases.iter().map(|case| &case.1).chain([&**otherwise]).for_each(|tree| mark_taken(tree, taken))
+        }
     }
 }
 
@@ -55,7 +59,8 @@ fn matched_enum(program: &Program, arms: &[Arm]) -> Option<EnumId> {
         found
     };
     let by_arm: Vec<Vec<Option<EnumId>>> = arms.iter().map(named).filter(|found| !found.is_empty()).collect();
-    let common = by_arm.first()?.iter().flatten().copied().filter(|&id| by_arm.iter().all(|found| found.contains(&Some(id))));
+    let common =
+        by_arm.first()?.iter().flatten().copied().filter(|&id| by_arm.iter().all(|found| found.contains(&Some(id))));
     common.min_by_key(|&id| program.enums[id].variants.len())
 }
 
@@ -78,7 +83,8 @@ impl Search<'_> {
         };
         let depth = self.known.len();
         for (check, tree) in cases {
-            let foreign = path.is_empty() && variant(check).is_some_and(|id| self.program.variants[id].owner != self.subject);
+            let foreign =
+                path.is_empty() && variant(check).is_some_and(|id| self.program.variants[id].owner != self.subject);
             self.known.push((path.clone(), check.clone(), true));
             if !foreign && self.reaches_no_match(tree) {
                 return true;
@@ -102,14 +108,22 @@ impl Search<'_> {
     /// Whether some value fails every check that has failed at `path`. If it is a variant, it becomes known.
     fn another_value(&mut self, path: &Path) -> bool {
         let program = self.program;
-        let failed: Vec<&Check> = self.known.iter().filter(|known| known.0 == *path && !known.2).map(|known| &known.1).collect();
+        let failed: Vec<&Check> =
+            self.known.iter().filter(|known| known.0 == *path && !known.2).map(|known| &known.1).collect();
         let enums = failed.iter().filter_map(|check| variant(check)).map(|id| program.variants[id].owner);
-        let missing = |owner: EnumId| program.enums[owner].variants.iter().map(|&id| Check::Is(Test::Variant(id))).find(|check| !failed.contains(&check));
+        let tried: FxHashSet<VariantId> = failed.iter().filter_map(|check| variant(check)).collect();
+        let missing = |owner: EnumId| {
+            program.enums[owner].variants.iter().find(|id| !tried.contains(id)).map(|&id| Check::Is(Test::Variant(id)))
+        };
         let mut enums: Vec<EnumId> = enums.filter(|&owner| !path.is_empty() || owner == self.subject).collect();
         enums.dedup();
         let Some(missing) = enums.into_iter().map(missing).collect::<Option<Vec<Check>>>() else { return false };
-        let has_length = |length| failed.iter().any(|check| matches!(check, Check::Length { count, exact } if length == *count || !exact && length > *count));
-        let covered = failed.iter().any(|check| matches!(check, Check::Has(_) | Check::Is(Test::Tuple(_) | Test::Record | Test::Native(_))))
+        let has_length = |length| {
+            failed.iter().any(|check| matches!(check, Check::Length { count, exact } if length == *count || !exact && length > *count))
+        };
+        let covered = failed
+            .iter()
+            .any(|check| matches!(check, Check::Has(_) | Check::Is(Test::Tuple(_) | Test::Record | Test::Native(_))))
             || [true, false].iter().all(|&value| failed.contains(&&Check::Equals(Literal::Bool(value))))
             || (0..=failed.len() as u32).all(has_length);
         self.known.extend(missing.into_iter().next().map(|check| (path.clone(), check, true)));

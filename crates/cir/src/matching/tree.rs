@@ -7,6 +7,7 @@
 use super::{Check, Pattern, PatternKind, Step};
 use crate::ir::Literal;
 use crate::types::Test;
+use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -17,7 +18,11 @@ pub enum Tree {
     Arm(usize),
     NoMatch,
     /// At most one of the checks holds.
-    Decide { path: Path, cases: Vec<(Check, Tree)>, otherwise: Box<Tree> },
+    Decide {
+        path: Path,
+        cases: Vec<(Check, Tree)>,
+        otherwise: Box<Tree>,
+    },
 }
 
 /// What an arm still asks: the pattern at the path, of which so many checks have passed.
@@ -94,29 +99,61 @@ fn decide(unfocused: Vec<Row>) -> Tree {
         }
     }
     let mut checks: Vec<&Check> = Vec::new();
+    let mut by_value: FxHashMap<Value, usize> = FxHashMap::default();
     for check in rows.iter().filter_map(|row| pending(row, &path)) {
-        if checks.first().is_none_or(|first| same_kind(first, check)) && checks.iter().all(|chosen| excludes(chosen, check)) {
+        let is_new = match value_of(check) {
+            _ if checks.first().is_some_and(|first| !same_kind(first, check)) => false,
+            Some(value) if by_value.len() == checks.len() => !by_value.contains_key(&value),
+            _ => checks.iter().all(|chosen| excludes(chosen, check)),
+        };
+        if is_new {
+            by_value.extend(value_of(check).map(|value| (value, checks.len())));
             checks.push(check);
         }
     }
-    let given = |holds: &Check| {
-        let mut remaining = Vec::new();
-        for row in &rows {
-            match pending(row, &path) {
-                Some(check) if check == holds => {
-                    let mut row = row.clone();
-                    row.goals[0].2 += 1;
-                    normalize(row, &mut remaining);
-                }
-                Some(check) if excludes(holds, check) => {}
-                _ => remaining.push(row.clone()),
-            }
+    let mut branches: Vec<Vec<Row>> = vec![Vec::new(); checks.len()];
+    let mut others = Vec::new();
+    for row in rows {
+        let check = pending(&row, &path);
+        let indexed = check.and_then(value_of).and_then(|value| by_value.get(&value).copied());
+        if let Some(at) = indexed.or_else(|| checks.iter().position(|&chosen| Some(chosen) == check)) {
+            let mut row = row;
+            row.goals[0].2 += 1;
+            normalize(row, &mut branches[at]);
+            continue;
         }
-        decide(remaining)
-    };
-    let cases = checks.iter().map(|&check| (check.clone(), given(check))).collect();
-    rows.retain(|row| pending(row, &path).is_none_or(|check| !checks.contains(&check)));
-    Tree::Decide { path, cases, otherwise: Box::new(decide(rows)) }
+        for (holds, branch) in checks.iter().zip(&mut branches) {
+            branch.extend(check.is_none_or(|check| !excludes(holds, check)).then(|| row.clone()));
+        }
+        others.push(row);
+    }
+    let cases = checks.into_iter().cloned().zip(branches.into_iter().map(decide)).collect();
+    Tree::Decide { path, cases, otherwise: Box::new(decide(others)) }
+}
+
+/// Tells apart checks that all exclude each other, so that thousands of arms need not be compared in pairs.
+#[derive(PartialEq, Eq, Hash)]
+enum Value<'p> {
+    Exactly(Test),
+    Int(i64),
+    String(&'p str),
+    Bool(bool),
+    Null,
+}
+
+fn value_of(check: &Check) -> Option<Value<'_>> {
+    match check {
+        Check::Is(test) if is_exact(test) => Some(Value::Exactly(*test)),
+        Check::Equals(Literal::Int(number)) => Some(Value::Int(*number)),
+        Check::Equals(Literal::String(text)) => Some(Value::String(text)),
+        Check::Equals(Literal::Bool(truth)) => Some(Value::Bool(*truth)),
+        Check::Equals(Literal::Null) => Some(Value::Null),
+        _ => None,
+    }
+}
+
+fn is_exact(test: &Test) -> bool {
+    matches!(test, Test::Variant(_) | Test::Tuple(_) | Test::Primitive(_) | Test::Native(_))
 }
 
 fn same_kind(a: &Check, b: &Check) -> bool {
@@ -124,7 +161,6 @@ fn same_kind(a: &Check, b: &Check) -> bool {
 }
 
 fn excludes(a: &Check, b: &Check) -> bool {
-    let is_exact = |test: &Test| matches!(test, Test::Variant(_) | Test::Tuple(_) | Test::Primitive(_) | Test::Native(_));
     match (a, b) {
         (Check::Is(a), Check::Is(b)) => a != b && is_exact(a) && is_exact(b),
         (Check::Equals(Literal::Int(_)), Check::Equals(Literal::Float(_))) => false,

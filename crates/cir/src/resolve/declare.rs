@@ -7,6 +7,7 @@ use crate::types::Test;
 use cranelift_entity::PrimaryMap;
 use meguru_syntax::ast::{self, BoxKind, Decl, ExprKind, Member, Payload, PropertyKind, StmtKind};
 use meguru_syntax::{Diagnostic, FileId, LoadedFile, Span, suggest};
+use rustc_hash::FxHashSet;
 use std::sync::OnceLock;
 
 pub fn sym(name: &ast::Name) -> Sym {
@@ -46,7 +47,7 @@ pub fn declare<'a>(files: &'a [LoadedFile], library: &'a [LoadedFile]) -> Progra
         program.top_level = Some(program.define("<top level>".into(), file_start, None, DefKind::TopLevel(&entry_file.ast.stmts)));
     }
     for file in files {
-        program.declare_assigned_globals(&file.ast.stmts, &mut Vec::new());
+        program.declare_assigned_globals(&file.ast.stmts, &mut FxHashSet::default());
     }
     program
 }
@@ -257,7 +258,7 @@ impl<'a> Program<'a> {
         }
         for id in self.boxes.keys() {
             let (mut lineage, mut stack) = (Vec::new(), vec![id]);
-            let mut seen = rustc_hash::FxHashSet::default();
+            let mut seen = FxHashSet::default();
             while let Some(next) = stack.pop() {
                 if seen.insert(next) {
                     lineage.push(next);
@@ -273,18 +274,18 @@ impl<'a> Program<'a> {
     }
 
     /// Assigning to an undeclared name in top-level statements declares a global.
-    fn declare_assigned_globals(&mut self, stmts: &'a [ast::Stmt], locals: &mut Vec<&'a str>) {
-        let outer_locals = locals.len();
+    fn declare_assigned_globals(&mut self, stmts: &'a [ast::Stmt], locals: &mut FxHashSet<&'a str>) {
+        let mut own_locals = Vec::new();
         for stmt in stmts {
             let blocks: Vec<&ast::Block> = match &stmt.kind {
                 StmtKind::Local { name, .. } | StmtKind::Nowait { name, .. } => {
-                    locals.push(&name.text);
+                    own_locals.extend(locals.insert(&name.text).then_some(&*name.text));
                     continue;
                 }
                 StmtKind::Assign { target, op: None, .. } => {
                     if let ExprKind::Name(text) = &target.kind
                         && !matches!(self.names.entity(stmt.span.file, text.as_str().into()), Some(Entity::Global(_)))
-                        && !locals.iter().rev().any(|local| local == text)
+                        && !locals.contains(&**text)
                     {
                         let global = self.new_global(&ast::Name { text: text.clone(), span: target.span });
                         self.names.declare(stmt.span.file, text.as_str().into(), global);
@@ -301,7 +302,7 @@ impl<'a> Program<'a> {
             };
             blocks.into_iter().for_each(|block| self.declare_assigned_globals(&block.stmts, locals));
         }
-        locals.truncate(outer_locals);
+        own_locals.into_iter().for_each(|name| _ = locals.remove(name));
     }
 
     fn declared_annotation(&mut self, ty: &Option<ast::Type>, type_params: &[Sym], what: &str, name: &ast::Name) -> Option<Annotation> {
@@ -334,7 +335,7 @@ impl<'a> Program<'a> {
     /// The error for a name that means nothing, with the likeliest of `nearby` and the declared names.
     pub(crate) fn unknown(&self, name: &ast::Name, what: &str, nearby: impl IntoIterator<Item = &'static str>) -> Diagnostic {
         let error = Diagnostic::error(name.span, format!("there is no {what} named `{}`", name.text));
-        match suggest(&name.text, self.names.all(name.span.file).map(|name| name.as_str()).chain(nearby)) {
+        match suggest(&name.text, nearby.into_iter().chain(self.names.likeliest(name.span.file, sym(name)))) {
             Some(likely) => error.with_help(format!("did you mean `{likely}`?")),
             None => error,
         }

@@ -305,8 +305,9 @@ impl Resolver<'_> {
                 self.assign_name(&name, value);
             }
             ExprKind::Field { object, name, optional } => drop(self.on_receiver(object, *optional, |this, object| {
+                this.at(name.span);
                 let (object, value) = this.preserving(object, |this| new_value(this, &|this| this.get_field(object, sym(name))));
-                this.at(span);
+                this.at(name.span);
                 this.set_field(object, sym(name), value);
                 value
             })),

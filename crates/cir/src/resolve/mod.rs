@@ -10,6 +10,7 @@ mod patterns;
 mod statements;
 mod synthesized;
 
+pub(crate) use calls::arguments;
 pub use declare::declare;
 pub use namespace::{Entity, Namespace, built_in_type};
 

@@ -4,8 +4,9 @@ use crate::ir::Sym;
 use crate::program::{BoxId, DefId, EnumId, VariantId};
 use crate::types::{Test, Type};
 use meguru_runtime::abi::class;
-use meguru_syntax::FileId;
+use meguru_syntax::{FileId, suggest};
 use rustc_hash::FxHashMap;
+use std::sync::Mutex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entity {
@@ -25,12 +26,14 @@ pub struct Namespace {
     variants: Declared<VariantId>,
     /// The boxes by which the library adds methods to built-in types.
     pub extensions: FxHashMap<Test, BoxId>,
+    /// A missing module makes one name unknown in many places, and each search reads every declared name.
+    suggestions: Mutex<FxHashMap<(bool, Sym), Option<&'static str>>>,
 }
 
 impl Namespace {
     pub fn new(first_library_file: FileId) -> Namespace {
-        let (entities, functions, variants, extensions) = Default::default();
-        Namespace { first_library_file, entities, functions, variants, extensions }
+        let (entities, functions, variants, extensions, suggestions) = Default::default();
+        Namespace { first_library_file, entities, functions, variants, extensions, suggestions }
     }
 
     pub fn declare(&mut self, file: FileId, name: Sym, entity: Entity) {
@@ -75,6 +78,13 @@ impl Namespace {
 
     pub fn variants(&self, file: FileId, name: Sym) -> Vec<VariantId> {
         self.visible(&self.variants, file, name).copied().collect()
+    }
+
+    /// The declared name that `name` is most likely a misspelling of.
+    pub fn likeliest(&self, file: FileId, name: Sym) -> Option<&'static str> {
+        let mut suggestions = self.suggestions.lock().expect("a search does not panic");
+        let search = || suggest(name.as_str(), self.all(file).map(|name| name.as_str()));
+        *suggestions.entry((file >= self.first_library_file, name)).or_insert_with(search)
     }
 
     /// Every name of a box, enum, global or function that `file` sees.

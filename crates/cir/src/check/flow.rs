@@ -1,0 +1,401 @@
+//! The context of an SCC, and one walk over each of its bodies.
+//!
+//! A variable that is assigned again is not certain, so no type flows along a loop's back edge and one walk is enough.
+
+use super::continuations::{Pending, Resumption};
+use super::outline::Assignments;
+use super::problem::Problem;
+use super::values::{Summary, Values};
+use super::{Certain, Known};
+use crate::ir::{BinaryOp, Label, Literal, Member, Node, NodeId, Op, Var};
+use crate::matching::{Check, Pattern, PatternKind, Step, check_coverage};
+use crate::program::{Annotation, DefId, DefKind, FuncId, Program};
+use crate::rules;
+use crate::types::{Key, Shape, Test, Type};
+use cranelift_entity::SecondaryMap;
+use meguru_runtime::abi::class;
+use meguru_syntax::{Diagnostic, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub struct Context<'p> {
+    pub program: &'p Program<'p>,
+    pub known: &'p Known,
+    pub values: Values<'p>,
+    /// Of the SCC's own functions and lambdas, and of the definitions whose summaries have been read.
+    pub results: FxHashMap<FuncId, Type>,
+    /// The delimiters and handlers that certainly surround the code being walked, innermost last.
+    pub pending: Vec<Pending>,
+    /// Each continuation that a `reset` delimits has a type of its own.
+    pub one_shot: FxHashSet<Type>,
+    diagnostics: Vec<Diagnostic>,
+    inspected: Option<Certain>,
+}
+
+/// The walk over one body.
+pub struct Walk<'c, 'p> {
+    pub context: &'c mut Context<'p>,
+    pub def: DefId,
+    pub assignments: Assignments<'p>,
+    pub types: SecondaryMap<Var, Type>,
+    /// The `k` of the `shift` whose body this is.
+    continuation: Type,
+    /// The calls of one-shot continuations that lead here with no way to turn aside.
+    pub resumed: Vec<Resumption>,
+    reachable: bool,
+    /// How many reachable jumps leave each label, and how many jumps have not yet met their target.
+    exits: SecondaryMap<Label, u32>,
+    open_jumps: u32,
+    result: Type,
+}
+
+impl<'p> Context<'p> {
+    pub fn new(program: &'p Program<'p>, known: &'p Known) -> Context<'p> {
+        let (results, pending, one_shot, diagnostics) = Default::default();
+        let values = Values::new(program, known);
+        Context { program, known, values, results, pending, one_shot, diagnostics, inspected: None }
+    }
+
+    /// Gives the result of each definition, and the diagnostics.
+    pub fn solve(mut self, scc: &[DefId]) -> (Vec<Summary>, Vec<Diagnostic>) {
+        // The first round knows only the annotations of a recursive callee. Each round's results are upper bounds.
+        let is_recursive = scc.len() > 1 || self.known.outlines[scc[0]].callees.contains(&scc[0]);
+        let mut results = Vec::new();
+        for _ in 0..=usize::from(is_recursive) {
+            self.diagnostics.clear();
+            results = scc.iter().map(|&def| self.definition(def)).collect();
+            self.results.extend(scc.iter().map(|&def| def.into()).zip(results.iter().copied()));
+        }
+        (results.into_iter().map(|result| self.values.export(result)).collect(), self.diagnostics)
+    }
+
+    pub fn inspect(mut self, def: DefId) -> Certain {
+        self.inspected = Some(Certain::default());
+        let result = self.definition(def);
+        Certain { table: self.values.table, result, ..self.inspected.unwrap_or_default() }
+    }
+
+    fn definition(&mut self, def: DefId) -> Type {
+        let info = &self.program.defs[def];
+        let owner = info.owner.filter(|_| !matches!(info.kind, DefKind::Function(_)));
+        let me = owner.map(|owner| self.values.of_test(Test::Box(owner)));
+        self.body(def.into(), me.as_slice(), Type::ANY)
+    }
+
+    /// `params` has the types of the first parameters. Gives the result.
+    pub fn body(&mut self, func: FuncId, params: &[Type], continuation: Type) -> Type {
+        let body = self.program.body(func);
+        let mut walk = Walk {
+            context: self,
+            def: func.def,
+            assignments: Assignments::new(body),
+            types: SecondaryMap::with_capacity(body.vars.len()),
+            continuation,
+            resumed: Vec::new(),
+            reachable: true,
+            exits: SecondaryMap::new(),
+            open_jumps: 0,
+            result: Type::NEVER,
+        };
+        for (at, &param) in body.params.iter().enumerate() {
+            walk.types[param] = params.get(at).copied().unwrap_or(Type::ANY);
+        }
+        walk.sequence(&body.root);
+        walk.result
+    }
+}
+
+impl<'p> Walk<'_, 'p> {
+    pub fn values(&mut self) -> &mut Values<'p> {
+        &mut self.context.values
+    }
+
+    /// Gives the type of what has been reported, from which nothing more follows.
+    pub fn report(&mut self, span: Span, problem: Problem) -> Type {
+        self.context.diagnostics.push(problem.word(span, &self.context.values));
+        Type::ANY
+    }
+
+    /// Where the operand is written. The use of a variable has no node, so the operation stands for it.
+    pub fn span_of(&self, operand: Var, node: &Node) -> Span {
+        let is_temporary = self.assignments.body.vars[operand].name.is_none();
+        match self.assignments.first(operand).filter(|_| is_temporary) {
+            Some(value) => value.span,
+            None => node.span,
+        }
+    }
+
+    pub fn operand_types(&self, operands: &[Var]) -> Vec<Type> {
+        operands.iter().map(|&operand| self.types[operand]).collect()
+    }
+
+    pub fn note_receiver(&mut self, node: &Node) {
+        if let Some(certain) = &mut self.context.inspected {
+            certain.receivers.push((node.span, self.types[node.args[0]]));
+        }
+    }
+
+    /// Warns if the first operand passes none of the tests.
+    pub fn expect(&mut self, node: &Node, tests: &[Test], rule: &'static str) {
+        let found = self.types[node.args[0]];
+        if self.values().fails(found, tests) {
+            self.report(node.span, Problem::WrongType(rule, found));
+        }
+    }
+
+    pub fn sequence(&mut self, seq: &[NodeId]) {
+        let body = self.assignments.body;
+        for node in seq.iter().map(|&id| &body.nodes[id]) {
+            if !node.regions.is_empty() {
+                self.construct(node);
+            } else if node.op.diverges() {
+                self.jump(node);
+            } else {
+                let ty = self.operation(node);
+                self.assign(node, ty);
+            }
+        }
+    }
+
+    fn assign(&mut self, node: &Node, mut ty: Type) {
+        let Some(var) = node.dst else { return };
+        let info = self.assignments.body.vars[var];
+        let is_cell = matches!(node.op, Op::Make(Shape::Cell { .. }));
+        if info.name.is_none() {
+            return self.merge(var, ty);
+        }
+        let declaration = self.assignments.first(var).expect("this node assigns it");
+        if is_cell || self.assignments.several(var) {
+            let annotation = self.assignments.annotation(declaration.args[0]);
+            ty = self.values().of_annotation(annotation);
+        }
+        if let Some(certain) = self.context.inspected.as_mut().filter(|_| std::ptr::eq(node, declaration)) {
+            certain.variables.push((info.span, ty));
+        }
+        self.types[var] = match &node.op {
+            Op::Make(cell @ Shape::Cell { .. }) => self.values().object(cell.clone(), vec![ty]),
+            _ => ty,
+        };
+    }
+
+    /// A temporary is assigned on each of several paths before it is read.
+    fn merge(&mut self, var: Var, ty: Type) {
+        self.types[var] = self.context.values.union(self.types[var], ty);
+    }
+
+    fn jump(&mut self, node: &Node) {
+        if std::mem::take(&mut self.reachable) {
+            match node.op {
+                Op::Return => self.result = self.context.values.union(self.result, self.types[node.args[0]]),
+                Op::Exit(label) => self.exits[label] += 1,
+                _ => {}
+            }
+            self.open_jumps += 1;
+        }
+        self.resumed.clear();
+    }
+
+    /// Walks a region that may not run, and tells whether its end is reached.
+    fn branch(&mut self, region: &[NodeId], reachable: bool) -> bool {
+        self.resumed.clear();
+        self.reachable = reachable;
+        self.sequence(region);
+        self.reachable
+    }
+
+    fn construct(&mut self, node: &Node) {
+        if matches!(node.op, Op::Scope) {
+            return self.sequence(&node.regions[0]);
+        }
+        let (entered, resumed, open_jumps) = (self.reachable, self.resumed.clone(), self.open_jumps);
+        node.dst.into_iter().for_each(|var| self.types[var] = Type::ANY);
+        self.reachable = match &node.op {
+            Op::If => self.conditional(node),
+            Op::Block(label) | Op::Loop(label) => {
+                self.sequence(&node.regions[0]);
+                self.open_jumps -= self.exits[*label];
+                self.exits[*label] > 0 || self.reachable && matches!(node.op, Op::Block(_))
+            }
+            Op::For(label) => {
+                self.branch(&node.regions[0], entered);
+                self.open_jumps -= self.exits[*label];
+                entered
+            }
+            Op::Try => {
+                self.sequence(&node.regions[0]);
+                self.reachable | self.branch(&node.regions[1], entered)
+            }
+            Op::Cleanup(_) => {
+                self.handled(node);
+                let passed = self.reachable;
+                passed & self.apart(|this| this.branch(&node.regions[1], entered))
+            }
+            op => {
+                if let Op::Match(arms) = op {
+                    self.context.diagnostics.extend(check_coverage(self.context.program, arms, node.span));
+                    let patterns =
+                        arms.iter().flat_map(|arm| arm.guard.iter().map(|guard| &guard.0).chain([&arm.pattern]));
+                    patterns.for_each(|pattern| self.bind(pattern, self.types[node.args[0]]));
+                }
+                // The guard of an arm goes on to its body, and not past the `match`.
+                let is_guard = |at: usize| matches!(op, Op::Match(_)) && at.is_multiple_of(2);
+                let regions = node.regions.iter().enumerate();
+                regions.fold(false, |passed, (at, region)| passed | (self.branch(region, entered) && !is_guard(at)))
+            }
+        };
+        self.resumed = if self.open_jumps == open_jumps { resumed } else { Vec::new() };
+    }
+
+    fn conditional(&mut self, node: &Node) -> bool {
+        let rule = "a condition must be a boolean, a number or a string";
+        self.expect(node, &[Test::Primitive(rules::CONDITION)], rule);
+        let entered = self.reachable;
+        // `?.` and `??` test a temporary of their own for null.
+        let tested = self.assignments.first(node.args[0]).and_then(|test| match test.op {
+            Op::Is(Test::Primitive(Type::NULL)) => Some(test.args[0]),
+            _ => None,
+        });
+        let Some(var) = tested.filter(|&var| self.assignments.body.vars[var].name.is_none()) else {
+            return self.branch(&node.regions[0], entered) | self.branch(&node.regions[1], entered);
+        };
+        let whole = std::mem::replace(&mut self.types[var], Type::NULL);
+        let passed = self.branch(&node.regions[0], entered);
+        self.types[var] = whole.without(Type::NULL);
+        let passed = passed | self.branch(&node.regions[1], entered);
+        self.types[var] = whole;
+        passed
+    }
+
+    fn bind(&mut self, pattern: &Pattern, ty: Type) {
+        match &pattern.kind {
+            PatternKind::Any | PatternKind::Invalid => {}
+            PatternKind::Bind(var, inner) => {
+                self.merge(*var, ty);
+                self.bind(inner, ty);
+            }
+            PatternKind::Or(alternatives) => alternatives.iter().for_each(|pattern| self.bind(pattern, ty)),
+            PatternKind::Check(checks, parts) => {
+                let Check::Is(test) = checks[0] else { return };
+                let passing = self.values().narrow(ty, test);
+                for (step, part) in parts {
+                    let part_type = match *step {
+                        Step::Itself if !ty.may_be(Type::UNKNOWN) => passing,
+                        Step::Part(Key::Index(at)) => self.part(passing, at),
+                        Step::Field(name) => self.values().across(passing, |values, atom| values.field(atom, name)),
+                        _ => Type::ANY,
+                    };
+                    self.bind(part, part_type);
+                }
+            }
+        }
+    }
+
+    fn part(&mut self, ty: Type, at: u32) -> Type {
+        self.values().across(ty, |values, atom| values.part(atom, at as usize))
+    }
+
+    fn operation(&mut self, node: &Node) -> Type {
+        let first = node.args.first().map_or(Type::NEVER, |&var| self.types[var]);
+        match &node.op {
+            Op::Const(literal) => Type::of_literal(literal),
+            Op::Copy => first,
+            Op::Is(_) => Type::BOOL,
+            Op::Unary(op) => match rules::unary(*op, first) {
+                Type::NEVER if !first.is_never() => self.report(node.span, Problem::Unary(*op, first)),
+                ty => ty,
+            },
+            Op::Binary(op) => self.binary(node, *op),
+            Op::Annotated(annotation) => self.annotated(node, *annotation),
+            Op::Require(test, _) => {
+                self.expect(node, &[*test], "the bounds of a range must be integers");
+                self.values().of_test(*test)
+            }
+            Op::Make(Shape::Cell { .. }) => Type::ANY,
+            Op::Make(shape) => {
+                let parts = self.operand_types(&node.args);
+                let ty = self.values().object(shape.clone(), parts);
+                if let Shape::Closure(func) = *shape {
+                    let result = self.apart(|this| this.context.body(func, &[ty], Type::ANY));
+                    self.context.results.insert(func, result);
+                }
+                ty
+            }
+            Op::Update(names) => self.update(node, names),
+            Op::Static(id) => self.values().object(Shape::Instance(*id), Vec::new()),
+            Op::New(id) => self.new_instance(node, *id),
+            Op::Continuation => self.continuation,
+            Op::CallFunction(func) => self.call_function(node, *func),
+            Op::Intrinsic(builtin) => self.intrinsic(node, builtin.name),
+            Op::Member(member) => self.member(node, *member),
+            _ => Type::ANY,
+        }
+    }
+
+    fn binary(&mut self, node: &Node, op: BinaryOp) -> Type {
+        let (left, right) = (self.types[node.args[0]], self.types[node.args[1]]);
+        let divides_by_zero = matches!(op, BinaryOp::Div | BinaryOp::Rem)
+            && self
+                .assignments
+                .literal(node.args[1])
+                .is_some_and(|zero| matches!(zero, Literal::Int(0) | Literal::Float(0.0)));
+        match rules::binary(op, left, right) {
+            _ if left.is_never() || right.is_never() => Type::NEVER,
+            Type::NEVER => self.report(node.span, Problem::Binary(op, left, right)),
+            _ if divides_by_zero => self.report(node.span, Problem::ZeroDivisor),
+            ty => ty,
+        }
+    }
+
+    fn annotated(&mut self, node: &Node, annotation: Annotation) -> Type {
+        let found = self.types[node.args[0]];
+        if self.values().misfits(found, annotation.test) {
+            self.report(self.span_of(node.args[0], node), Problem::Mismatch { annotation, found });
+        } else if !found.may_be(Type::UNKNOWN) {
+            return self.values().narrow(found, annotation.test).with(found.only(Type::NULL));
+        }
+        self.values().of_test(annotation.test)
+    }
+
+    /// What a built-in gives is certain only if the language spells it as a constructor.
+    fn intrinsic(&mut self, node: &Node, name: &str) -> Type {
+        let class = match name {
+            "reset" => return self.reset(node),
+            "shift" => return self.shift(node),
+            "array_new" => class::ARRAY,
+            "map_new" => class::MAP,
+            "channel_new" => class::CHANNEL,
+            "weak_new" => class::WEAK,
+            "generator_new" => class::GENERATOR,
+            "task_spawn" => class::FUTURE,
+            _ => return Type::ANY,
+        };
+        if matches!(class, class::GENERATOR | class::FUTURE) {
+            self.apart(|this| this.started(node, Type::ANY));
+        }
+        self.values().native(class)
+    }
+
+    fn member(&mut self, node: &Node, member: Member) -> Type {
+        let receiver = self.types[node.args[0]];
+        let containers = [Test::Native(class::ARRAY), Test::Native(class::MAP)];
+        match member {
+            Member::Get { name, inside } => return self.get_field(node, name, inside),
+            Member::Method(name) => return self.call_method(node, name),
+            Member::Call => return self.call_value(node),
+            Member::Part(Key::Index(at)) => return self.part(receiver, at),
+            Member::Position(at) => {
+                self.expect(node, &[Test::AnyTuple], "only a tuple has numbered parts");
+                let tuples = self.values().narrow(receiver, Test::AnyTuple);
+                return self.part(tuples, at);
+            }
+            Member::Set { name, inside } => self.set_field(node, name, inside),
+            Member::Index | Member::SetIndex => self.expect(node, &containers, "`[ ]` takes an array or a map"),
+            Member::Walk => {
+                let others = [Test::Native(class::GENERATOR), Test::Native(class::CHANNEL), Test::Native(class::WORLD)];
+                let walkable = [&containers[..], &others, &[Test::Primitive(Type::STRING), Test::Instance]].concat();
+                self.expect(node, &walkable, "`for` walks a collection, a generator, a channel or a box with `next()`");
+            }
+            _ => {}
+        }
+        Type::ANY
+    }
+}

@@ -1,0 +1,134 @@
+//! What the certain types show to be wrong, and how it is worded.
+
+use super::values::Values;
+use crate::ir::{BinaryOp, Sym, UnaryOp};
+use crate::program::Annotation;
+use crate::resolve::arguments;
+use crate::types::Type;
+use meguru_syntax::{Diagnostic, Span};
+
+pub enum Problem {
+    // Errors.
+    Mismatch {
+        annotation: Annotation,
+        found: Type,
+    },
+    NotWeak {
+        field: Sym,
+        declared: Span,
+        found: Type,
+    },
+    AnswersDiffer {
+        found: Type,
+        other: Type,
+        other_span: Span,
+    },
+    ResumedTwice {
+        first: Span,
+    },
+    MultiShotCapture {
+        what: &'static str,
+        pending: Span,
+    },
+    Unsendable {
+        what: &'static str,
+        path: String,
+        found: Type,
+    },
+
+    // Warnings: the code throws if it is reached.
+    Unary(UnaryOp, Type),
+    Binary(BinaryOp, Type, Type),
+    ZeroDivisor,
+    /// The rule that is broken, as in "a condition must be a boolean".
+    WrongType(&'static str, Type),
+    ArgumentCount {
+        given: usize,
+    },
+    NoMethod {
+        receiver: Type,
+        name: Sym,
+        likely: Option<&'static str>,
+    },
+    NoSuchArity {
+        receiver: Type,
+        name: Sym,
+        given: usize,
+    },
+    NoField {
+        receiver: Type,
+        name: Sym,
+        likely: Option<&'static str>,
+    },
+    ReadOnly {
+        receiver: Type,
+        name: Sym,
+    },
+    Private {
+        field: Sym,
+        declared: Span,
+    },
+}
+
+impl Problem {
+    pub fn word(self, span: Span, values: &Values) -> Diagnostic {
+        let name_of = |ty| values.describe(ty);
+        let error = |message: String| Diagnostic::error(span, message);
+        let throws = |message: String| Diagnostic::warning(span, format!("this always throws: {message}"));
+        let suggesting = |likely: Option<&str>, diagnostic| Diagnostic {
+            help: likely.map(|likely| format!("did you mean `{likely}`?")),
+            ..diagnostic
+        };
+        match self {
+            Problem::Mismatch { annotation: Annotation { name, place, span, .. }, found } => {
+                error(format!("{place} must be {name}, but this is {}", name_of(found)))
+                    .with_note(span, "the type is written here")
+            }
+            Problem::NotWeak { field, declared, found } => {
+                error(format!("the field `{field}` takes a weak reference or null, but this is {}", name_of(found)))
+                    .with_note(declared, "it is declared `weak` here")
+                    .with_help("make a weak reference with `weak value`")
+            }
+            Problem::AnswersDiffer { found, other, other_span } => {
+                let (found, other) = (name_of(found), name_of(other));
+                error(format!("this `shift` answers {found}, but its delimiter's answer is {other}"))
+                    .with_note(other_span, format!("this answers {other}"))
+            }
+            Problem::ResumedTwice { first } => error("this continuation has already been called".into())
+                .with_note(first, "the first call")
+                .with_help("use `resetn` in place of `reset` to call it more than once"),
+            Problem::MultiShotCapture { what, pending } => {
+                error(format!("a `shift` under `resetn` may not capture {what}"))
+                    .with_note(pending, "this would end once for each call of the continuation")
+                    .with_help("move it outside the `resetn`, or use `reset`")
+            }
+            Problem::Unsendable { what, path, found } => {
+                let culprit = if path.is_empty() { "it".into() } else { format!("`{path}`") };
+                error(format!("{what} cannot cross to another world: {culprit} is {}", name_of(found)))
+                    .with_help("continuations, generators, futures, channels and weak references stay in their world")
+            }
+            Problem::Unary(op, operand) => throws(format!("`{}` does not take {}", op.symbol(), name_of(operand))),
+            Problem::Binary(op, left, right) => {
+                throws(format!("`{}` does not take {} and {}", op.symbol(), name_of(left), name_of(right)))
+            }
+            Problem::ZeroDivisor => throws("the divisor is zero".into()),
+            Problem::WrongType(rule, found) => throws(format!("{rule}, not {}", name_of(found))),
+            Problem::ArgumentCount { given } => throws(format!("the function does not take {}", arguments(given))),
+            Problem::NoMethod { receiver, name, likely } => {
+                suggesting(likely, throws(format!("{} has no method `{name}`", name_of(receiver))))
+            }
+            Problem::NoSuchArity { receiver, name, given } => {
+                throws(format!("no method `{name}` of {} takes {}", name_of(receiver), arguments(given)))
+            }
+            Problem::NoField { receiver, name, likely } => {
+                suggesting(likely, throws(format!("{} has no field `{name}`", name_of(receiver))))
+            }
+            Problem::ReadOnly { receiver, name } => {
+                throws(format!("`{name}` of {} cannot be assigned", name_of(receiver)))
+            }
+            Problem::Private { field, declared } => {
+                throws(format!("the field `{field}` is private to its box")).with_note(declared, "it is declared here")
+            }
+        }
+    }
+}
