@@ -70,8 +70,8 @@ impl<'p> Context<'p> {
 
     pub fn inspect(mut self, def: DefId) -> Certain {
         self.inspected = Some(Certain::default());
-        let result = self.definition(def);
-        Certain { table: self.values.table, result, ..self.inspected.unwrap_or_default() }
+        self.definition(def);
+        Certain { table: self.values.table, ..self.inspected.unwrap_or_default() }
     }
 
     fn definition(&mut self, def: DefId) -> Type {

@@ -1,11 +1,12 @@
 //! The members that a type declares, for the warning about a missing one and for editors.
 
 use crate::ir::Sym;
-use crate::program::{BoxId, Program};
+use crate::program::{BoxId, BoxInfo, Program};
+use crate::resolve::Entity;
 use crate::types::{Shape, Test, Type, TypeTable};
 use meguru_runtime::abi::class;
 use meguru_runtime::builtins;
-use meguru_runtime::signature::Ty;
+use meguru_runtime::signature::{Builtin, Ty};
 use meguru_syntax::Span;
 
 /// The methods that the compiler itself provides, with their numbers of parameters.
@@ -19,8 +20,7 @@ pub struct MemberInfo {
     pub arity: Option<usize>,
     /// Where Hako source declares it.
     pub span: Option<Span>,
-    /// The manual's entry for a built-in.
-    pub doc: &'static str,
+    pub builtin: Option<&'static Builtin>,
 }
 
 struct Members<'p> {
@@ -29,12 +29,15 @@ struct Members<'p> {
     found: Vec<MemberInfo>,
 }
 
-/// Those that some listed value of `ty` has, in the order of lookup; with `wanted`, only those of that name.
+/// Those that some value of `ty` may have, in the order of lookup; with `wanted`, only those of that name.
 pub fn members(program: &Program, table: &TypeTable, ty: Type, wanted: Option<Sym>) -> Vec<MemberInfo> {
     let mut members = Members { program, wanted, found: Vec::new() };
     let primitives = [(Type::BOOL, Ty::Bool), (Type::INT, Ty::Int), (Type::FLOAT, Ty::Float), (Type::STRING, Ty::Str)];
     for (kind, receiver) in primitives.into_iter().filter(|&(kind, _)| ty.may_be(kind)) {
         members.of_built_in(Test::Primitive(kind), receiver);
+    }
+    if ty.may_be(Type::UNKNOWN) {
+        members.of_any_object();
     }
     for &atom in table.atoms_of(ty).iter() {
         match table.shape(atom) {
@@ -42,7 +45,7 @@ pub fn members(program: &Program, table: &TypeTable, ty: Type, wanted: Option<Sy
                 members.of_box(*id);
                 members.provided(OF_EVERY_INSTANCE);
             }
-            Shape::Record(names) => names.iter().for_each(|name| members.add(name.as_str(), None, None, "")),
+            Shape::Record(names) => names.iter().for_each(|name| members.add(name.as_str(), None, None, None)),
             Shape::Native(class::OPEN_RECORD) => {}
             Shape::Native(class) => members.of_built_in(Test::Native(*class), Ty::Native(*class)),
             _ => {}
@@ -55,15 +58,28 @@ pub fn members(program: &Program, table: &TypeTable, ty: Type, wanted: Option<Sy
 }
 
 impl Members<'_> {
-    fn add(&mut self, name: &'static str, arity: Option<usize>, span: Option<Span>, doc: &'static str) {
+    fn add(&mut self, name: &'static str, arity: Option<usize>, span: Option<Span>, builtin: Option<&'static Builtin>) {
         let is_internal = name.starts_with('_') && span.is_some_and(|span| self.program.in_library(span));
         if !is_internal && self.wanted.is_none_or(|wanted| wanted.as_str() == name) {
-            self.found.push(MemberInfo { name, arity, span, doc });
+            self.found.push(MemberInfo { name, arity, span, builtin });
         }
     }
 
     fn provided(&mut self, methods: &[(&'static str, usize)]) {
-        methods.iter().for_each(|&(name, arity)| self.add(name, Some(arity), None, ""));
+        methods.iter().for_each(|&(name, arity)| self.add(name, Some(arity), None, None));
+    }
+
+    fn of_any_object(&mut self) {
+        let program = self.program;
+        let is_global =
+            |info: &BoxInfo| matches!(program.names.entity(info.span.file, info.name), Some(Entity::Global(_)));
+        for (id, _) in program.boxes.iter().filter(|(_, info)| info.extends.is_none() && !is_global(info)) {
+            self.of_box(id);
+        }
+        for class in class::ARRAY..class::FIRST_PRIVATE {
+            self.of_built_in(Test::Native(class), Ty::Native(class));
+        }
+        self.provided(OF_EVERY_INSTANCE);
     }
 
     fn of_box(&mut self, id: BoxId) {
@@ -75,13 +91,13 @@ impl Members<'_> {
             };
             for name in names {
                 for def in info.methods.get(&name).into_iter().flatten().map(|&def| &program.defs[def]) {
-                    self.add(name.as_str(), Some(def.arity()), Some(def.span), "");
+                    self.add(name.as_str(), Some(def.arity()), Some(def.span), None);
                 }
                 if let Some(&getter) = info.properties.get(&name) {
-                    self.add(name.as_str(), None, Some(program.defs[getter].span), "");
+                    self.add(name.as_str(), None, Some(program.defs[getter].span), None);
                 }
             }
-            info.fields.iter().for_each(|field| self.add(field.name.as_str(), None, Some(field.span), ""));
+            info.fields.iter().for_each(|field| self.add(field.name.as_str(), None, Some(field.span), None));
         }
     }
 
@@ -94,7 +110,7 @@ impl Members<'_> {
                 builtin
                     .methods
                     .iter()
-                    .for_each(|name| self.add(name, Some(builtin.params.len() - 1), None, builtin.doc));
+                    .for_each(|name| self.add(name, Some(builtin.params.len() - 1), None, Some(builtin)));
             }
         }
     }

@@ -45,7 +45,6 @@ pub struct Certain {
     pub variables: Vec<(Span, Type)>,
     /// Each name after a `.`, with the type of what stands before it.
     pub receivers: Vec<(Span, Type)>,
-    pub result: Type,
 }
 
 /// What the context of an SCC may read of the rest of the program.
@@ -90,6 +89,17 @@ pub fn check(program: &Program) -> Checked {
 impl Checked {
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// All that is wrong, given the diagnostics of loading. Text that did not parse or load leaves names undeclared,
+    /// so a file with such an error shows no others.
+    pub fn report(&self, of_loading: &[Diagnostic]) -> Vec<Diagnostic> {
+        let broken: FxHashSet<_> =
+            of_loading.iter().filter(|found| found.is_error()).map(|found| found.span.file).collect();
+        let own = self.diagnostics.iter().filter(|found| !broken.contains(&found.span.file));
+        let mut all: Vec<Diagnostic> = of_loading.iter().chain(own).cloned().collect();
+        all.sort();
+        all
     }
 
     /// Worked out again on request, so that a compilation keeps no types that only an editor reads.

@@ -1,0 +1,110 @@
+//! The editor's folders and open documents, and the programs that are loaded from them.
+
+use crate::position::{offset, range};
+use ls_types::{Location, TextDocumentPositionParams, Uri};
+use meguru_cir::check::{Checked, check};
+use meguru_cir::input::Input;
+use meguru_cir::program::Program;
+use meguru_syntax::{FileId, Loaded, SourceFile, Span, load_from};
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+/// Every path here comes from [`path_of`] or [`real`].
+#[derive(Default)]
+pub struct Workspace {
+    pub folders: Vec<PathBuf>,
+    pub open: BTreeMap<PathBuf, Document>,
+    /// The text of each open document.
+    pub texts: HashMap<PathBuf, String>,
+}
+
+pub struct Document {
+    /// As the editor spells it.
+    pub uri: Uri,
+    pub version: i32,
+}
+
+/// A loaded and checked program.
+pub struct Analysis<'a> {
+    pub workspace: &'a Workspace,
+    pub loaded: &'a Loaded,
+    pub program: Program<'a>,
+    pub checked: Checked,
+    /// By file id, without the library's files.
+    pub paths: Vec<PathBuf>,
+}
+
+/// A place in a file.
+#[derive(Clone, Copy)]
+pub struct Cursor {
+    pub file: FileId,
+    pub offset: u32,
+}
+
+/// One spelling for each file, which need not be on disk.
+pub fn real(path: &Path) -> PathBuf {
+    let in_real_folder = |_| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().map_or_else(in_real_folder, Some).unwrap_or_else(|| path.into())
+}
+
+pub fn path_of(uri: &Uri) -> PathBuf {
+    real(&uri.to_file_path().unwrap_or_default())
+}
+
+impl Workspace {
+    pub fn source(&self, path: &Path) -> Option<SourceFile> {
+        let text = self.texts.get(path).cloned().or_else(|| std::fs::read_to_string(path).ok())?;
+        Some(SourceFile::new(path.into(), text))
+    }
+
+    pub fn uri(&self, path: &Path) -> Option<Uri> {
+        self.open.get(path).map(|document| document.uri.clone()).or_else(|| Uri::from_file_path(path))
+    }
+
+    /// The open documents and the Hako files of the folders that are not ignored, in order.
+    pub fn all_paths(&self) -> Vec<PathBuf> {
+        let walked = self.folders.iter().flat_map(|folder| ignore::Walk::new(folder).flatten());
+        let is_hako = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "hako" || ending == "nyash");
+        let found = walked.map(ignore::DirEntry::into_path).filter(is_hako).map(|path| real(&path));
+        let mut paths: Vec<PathBuf> = found.chain(self.open.keys().cloned()).collect();
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+
+    pub fn analyse<T>(&self, entry: &Path, read: impl FnOnce(&Analysis) -> T) -> T {
+        self.analyse_texts(entry, &self.texts, read)
+    }
+
+    pub fn analyse_texts<T>(
+        &self,
+        entry: &Path,
+        texts: &HashMap<PathBuf, String>,
+        read: impl FnOnce(&Analysis) -> T,
+    ) -> T {
+        // The editor's folder stands for the directory from which the program is run.
+        let folder = self.folders.iter().map(PathBuf::as_path).find(|folder| entry.starts_with(folder));
+        let loaded = load_from(folder.or(entry.parent()).unwrap_or(entry), entry, texts);
+        let paths = loaded.sources.iter().map(|(_, file)| real(&file.path)).collect();
+        let input = Input::new(loaded);
+        let program = input.declare();
+        read(&Analysis { workspace: self, loaded: &input.loaded, checked: check(&program), program, paths })
+    }
+}
+
+impl Analysis<'_> {
+    pub fn file(&self, path: &Path) -> Option<FileId> {
+        self.paths.iter().position(|loaded| loaded == path).map(|index| FileId(index as u32))
+    }
+
+    pub fn cursor(&self, at: &TextDocumentPositionParams) -> Option<Cursor> {
+        let file = self.file(&path_of(&at.text_document.uri))?;
+        Some(Cursor { file, offset: offset(&self.loaded.sources[file], at.position) })
+    }
+
+    /// None in the library, which has no files for an editor to open.
+    pub fn location(&self, span: Span) -> Option<Location> {
+        let uri = self.workspace.uri(self.paths.get(span.file.0 as usize)?)?;
+        Some(Location::new(uri, range(&self.loaded.sources[span.file], span)))
+    }
+}
