@@ -5,11 +5,14 @@
 //! naming an enclosing label. Which operations may appear at a stage is told by their [`Family`].
 
 mod build;
+mod liveness;
 mod op;
 pub mod print;
 mod var_set;
+pub mod verify;
 
 pub use build::{Builder, Emit};
+pub use liveness::Liveness;
 pub use op::*;
 pub use var_set::VarSet;
 
@@ -58,7 +61,7 @@ impl Node {
     /// The variables that it reads. The operands of some nodes only name variables.
     pub fn uses(&self) -> &[Var] {
         match self.op {
-            Op::Scope | Op::Restore(_) | Op::Join(_) | Op::Entry(_) => &[],
+            Op::Scope | Op::LoopEnd | Op::Restore(_) | Op::Join(_) | Op::Entry(_) => &[],
             _ => &self.args,
         }
     }
@@ -137,6 +140,13 @@ impl Body {
         let mut found = false;
         self.walk(|_, node| found = found || wanted(node));
         found
+    }
+
+    /// A measure of the code that `seq` becomes.
+    pub fn size(&self, seq: &[NodeId]) -> usize {
+        let mut size = 0;
+        self.walk_seq(seq, &mut |_, node| size += usize::from(!matches!(node.op, Op::Const(_) | Op::Copy | Op::Block(_) | Op::Spent)));
+        size
     }
 
     /// How often each variable is assigned. A parameter is assigned by the call.

@@ -127,7 +127,6 @@ pub enum Op {
     // Surface
     Unary(UnaryOp),
     Binary(BinaryOp),
-    Truthy,
     Member(Member),
     Is(Test),
     /// The operand, which is known to pass the test.
@@ -178,6 +177,7 @@ pub enum Op {
     /// A store that `initializes` finds the field still zero, in an object that nothing else refers to.
     Store { key: Key, initializes: bool },
     IsFinalised,
+    StackExhausted,
     /// The instance, or null while it has not been made.
     LoadStatic(BoxId),
     StoreStatic(BoxId),
@@ -242,6 +242,8 @@ pub enum Op {
     // Ownership
     Retain,
     Release,
+    /// A copy that takes over the operand's count.
+    Move,
     /// Gives up the first operand, while the others take a count of these parts of it. The result, if there is one,
     /// is its cell if it was unique, else null.
     Dismantle(Arc<[Key]>),
@@ -286,11 +288,11 @@ impl Op {
         match self {
             Const(_) | Copy | If | Failure(_) | Unreachable => Family::Basic,
             Match(_) => Family::Pattern,
-            Unary(_) | Binary(_) | Truthy | Member(_) | Is(_) | Assume(_) | Cases(_) | Annotated(_) | Require(..)
+            Unary(_) | Binary(_) | Member(_) | Is(_) | Assume(_) | Cases(_) | Annotated(_) | Require(..)
             | CallFunction(_) | Intrinsic(_) | New(_) | NewStatic(_) | Static(_) | Make(_) | SetCell | Update(_)
             | Start(_) | Continuation | For(_) => Family::Surface,
             Unset | Integer(_) | Float(_) | ToFloat | Test(_) | Switch(_) | Expect(..) | Allocate(_)
-            | Construct { .. } | Load(_) | Store { .. } | IsFinalised | LoadStatic(_) | StoreStatic(_) | Element
+            | Construct { .. } | Load(_) | Store { .. } | IsFinalised | StackExhausted | LoadStatic(_) | StoreStatic(_) | Element
             | Call(..) | Builtin(..) | Frame(_) | Resumed | Suspect | RunCancellations | Keep | Caught
             | Leave { .. } => Family::Typed,
             Scope | Hold => Family::Lifetime,
@@ -299,7 +301,7 @@ impl Op {
             Block(_) | Loop(_) | Exit(_) | Next(_) => Family::Structured,
             LoopBegin(_) | LoopIter | LoopBranch(_) | LoopEnd | Signal(_) => Family::LoopForm,
             Spent => Family::Hint,
-            Retain | Release | Dismantle(_) | FreeCell(_) => Family::Ownership,
+            Retain | Release | Move | Dismantle(_) | FreeCell(_) => Family::Ownership,
             Yield(_) => Family::Yield,
             Dispatch(_) | Entry(_) | State | Restore(_) | Save { .. } => Family::Resume,
             Join(_) | Step(_) | Jump(_) => Family::Join,

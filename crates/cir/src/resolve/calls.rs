@@ -1,6 +1,7 @@
 //! Calls and constructors.
 
 use super::declare::sym;
+use super::functions::FrameKind;
 use super::{Entity, Resolver, built_in_type};
 use crate::ir::{Emit, Literal, Member, Op, Var};
 use crate::program::{DefId, FuncId, VariantId};
@@ -73,6 +74,7 @@ impl Resolver<'_> {
         }
         if let Some(internal) = name.text.strip_prefix("__").filter(|_| program.in_library(name.span)) {
             let op = match internal {
+                "frame" => return self.start(FrameKind::Task, name.span, |this| this.expr(&args[0])),
                 "is_end" => Op::Is(Test::Primitive(Type::END)),
                 "is_instance" => Op::Is(Test::Instance),
                 "own_fini" => Op::Member(Member::OwnFini),

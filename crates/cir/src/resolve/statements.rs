@@ -211,20 +211,17 @@ impl Resolver<'_> {
         self.push(Op::For(label), Some(item), &[walked], vec![body]);
     }
 
-    /// A generator that nothing else refers to is spliced into this one; anything else is walked.
+    /// The runtime splices a generator into this one; anything else is walked.
     fn yield_from(&mut self, source: &ast::Expr) {
         let source = self.unheld(source);
-        self.block(|this, done| {
-            let rest = this.builder().body.new_var(Type::NEVER);
-            let is_generator = this.value(Op::Is(Test::Native(class::GENERATOR)), &[source]);
-            let delegate = |this: &mut Self| {
-                this.set(rest, Op::intrinsic("generator_delegate"), &[source]);
-                let finished = this.value(Op::Is(Test::Primitive(Type::NULL)), &[rest]);
-                this.exit_if(finished, true, done);
-            };
-            this.if_else(is_generator, delegate, |this| this.set(rest, Op::Copy, &[source]));
-            this.walk(rest, |this, item, _| this.act(Op::Yield(Default::default()), &[item]));
-        });
+        // Only a variable that is assigned once is narrowed by a test.
+        let source = self.value(Op::Copy, &[source]);
+        let is_generator = self.value(Op::Is(Test::Native(class::GENERATOR)), &[source]);
+        self.if_else(
+            is_generator,
+            |this| this.act(Op::intrinsic("generator_delegate"), &[source]),
+            |this| this.walk(source, |this, item, _| this.act(Op::Yield(Default::default()), &[item])),
+        );
     }
 
     fn jump(&mut self, span: Span, word: &str, wanted: &Option<ast::Name>) {

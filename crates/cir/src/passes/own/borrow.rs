@@ -1,0 +1,107 @@
+//! Finds the variables that need no count, because something else holds their value for as long as they are used.
+//!
+//! Nodes are numbered in order, so that everything which can run between an assignment and a use lies in one interval.
+//! A value read from a place can be borrowed if nothing in its interval may overwrite such a place or suspend. The
+//! owned variable at the root of the borrow is then kept alive in its stead.
+
+use crate::ir::{Body, Node, NodeId, Op, Var};
+use crate::module::{Function, Module};
+use crate::passes::{Effects, effects, is_load};
+use crate::types::Shape;
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+/// For each variable, the owned one that a use of it keeps alive.
+pub type Roots = SecondaryMap<Var, Option<Var>>;
+
+/// The groups of places that a load reads, or none if what it reads never changes.
+pub fn place(module: &Module, body: &Body, load: &Node) -> u64 {
+    let types = &module.facts.types;
+    let is_mutable = |&atom| matches!(types.shape(atom), Shape::Instance(_) | Shape::Cell { .. });
+    match load.op {
+        Op::Load(key) if types.atoms_of(body.ty(load.args[0])).iter().any(is_mutable) => effects::field_group(key),
+        Op::Element | Op::Builtin(..) => effects::array_groups(module, body, load.args[0]),
+        _ => 0,
+    }
+}
+
+struct Timeline<'b> {
+    module: &'b Module<'b>,
+    own: Effects,
+    body: &'b Body,
+    nodes: Vec<&'b Node>,
+    /// The open loops: where each starts, and the variables from outside that it uses.
+    loops: Vec<(usize, Vec<Var>)>,
+    assignments: SecondaryMap<Var, Vec<usize>>,
+    last_use: SecondaryMap<Var, usize>,
+    overwrites: [Vec<usize>; 64],
+    suspensions: Vec<usize>,
+    /// The parts that are read just before their whole is given up for reuse.
+    taken_out: EntitySet<Var>,
+}
+
+impl<'b> Timeline<'b> {
+    fn seq(&mut self, seq: &[NodeId]) {
+        let body = self.body;
+        for (index, node) in seq.iter().map(|&id| &body.nodes[id]).enumerate() {
+            self.nodes.push(node);
+            let now = self.nodes.len();
+            for &var in node.uses() {
+                self.last_use[var] = now;
+                let assigned = self.assignments[var].first().copied().unwrap_or(0);
+                let outermost = self.loops.partition_point(|open| open.0 < assigned);
+                self.loops.get_mut(outermost).into_iter().for_each(|open| open.1.push(var));
+            }
+            node.defs().iter().for_each(|&var| self.assignments[var].push(now));
+            let groups = effects::of_node(self.module, self.own, body, node).overwrites;
+            (0..64).take_while(|group| groups >> group != 0).filter(|group| groups >> group & 1 != 0).for_each(|group| self.overwrites[group].push(now));
+            if effects::is_suspension(self.module, self.own, body, node) {
+                self.suspensions.push(now);
+            }
+            if let (Op::Spent, Some(_)) = (&node.op, node.dst) {
+                super::count::parts_read_before(body, seq, index).for_each(|(_, _, part)| _ = self.taken_out.insert(part));
+            }
+            let is_loop = matches!(node.op, Op::Loop(_));
+            self.loops.extend(is_loop.then_some((now, Vec::new())));
+            node.regions.iter().for_each(|region| self.seq(region));
+            for var in self.loops.pop_if(|_| is_loop).into_iter().flat_map(|open| open.1) {
+                self.last_use[var] = self.nodes.len();
+            }
+        }
+    }
+}
+
+pub fn infer(module: &Module, function: &mut Function, consumed: &EntitySet<Var>) -> Roots {
+    let body = &function.body;
+    let (nodes, loops, assignments, last_use, suspensions, taken_out) = Default::default();
+    let overwrites = std::array::from_fn(|_| Vec::new());
+    let mut timeline = Timeline { module, own: function.summary.effects, body, nodes, loops, assignments, last_use, overwrites, suspensions, taken_out };
+    timeline.seq(&body.root);
+
+    let mut roots = Roots::new();
+    let (mut borrowed, mut places) = (EntitySet::<Var>::new(), SecondaryMap::<Var, u64>::new());
+    for (var, info) in body.vars.iter() {
+        roots[var] = (info.ty.is_counted() || info.ty.may_be(crate::types::Type::SPARE_CELL)).then_some(var);
+    }
+    for (&param, _) in body.params.iter().zip(&function.summary.owned).filter(|(_, owned)| !**owned) {
+        roots[param] = None;
+        borrowed.insert(param);
+    }
+    for (node, now) in timeline.nodes.iter().zip(1..).filter(|(node, _)| module.options.optimize && is_load(&node.op)) {
+        let Some(var) = node.dst.filter(|&var| timeline.assignments[var].len() == 1 && roots[var].is_some()) else { continue };
+        let (root, inherited) = node.args.first().map_or((None, 0), |&whole| (roots[whole], places[whole]));
+        let own_place = place(module, body, node);
+        let during = |times: &[usize]| times.get(times.partition_point(|&time| time <= now)).is_some_and(|&time| time <= timeline.last_use[var]);
+        let groups = inherited | own_place;
+        let is_threatened = during(&timeline.suspensions)
+            || root.is_some_and(|root| during(&timeline.assignments[root]))
+            || (0..64).any(|group| groups >> group & 1 != 0 && during(&timeline.overwrites[group]));
+        // Taking a count at once lets the root go, so that the value can be unique by the time it is consumed.
+        let outlives_root = root.is_some() && groups == 0 && (consumed.contains(var) || timeline.taken_out.contains(var));
+        if !is_threatened && !outlives_root {
+            (roots[var], places[var]) = (root, groups);
+            borrowed.insert(var);
+        }
+    }
+    borrowed.iter().for_each(|var| function.body.vars[var].borrowed = true);
+    roots
+}

@@ -1,0 +1,168 @@
+//! Inserts the retains and releases. An owned variable holds one count while it is live: a consuming use moves that
+//! count if it is the last, and the variable is released on each edge where it dies.
+
+use super::borrow::Roots;
+use super::is_load;
+use super::reuse::cell_size;
+use crate::ir::{Body, Builder, Emit, Liveness, Node, NodeId, Op, Seq, Var, VarSet};
+use crate::module::Module;
+use crate::types::Key;
+use cranelift_entity::EntitySet;
+use rustc_hash::FxHashMap;
+
+type Consumes<'c> = &'c dyn Fn(&Node, usize) -> bool;
+
+struct Counter<'c> {
+    roots: &'c Roots,
+    consumes: Consumes<'c>,
+    liveness: Liveness,
+    /// The size of each spare cell.
+    cells: FxHashMap<Var, u32>,
+    /// The loads whose count a `Dismantle` takes.
+    dismantled: EntitySet<NodeId>,
+}
+
+pub fn insert(module: &Module, body: &mut Body, roots: &Roots, consumes: Consumes) {
+    let liveness = Liveness::new(body, |var| roots[var]);
+    let mut counter = Counter { roots, consumes, liveness, cells: FxHashMap::default(), dismantled: EntitySet::new() };
+    body.rebuild(|builder, root| {
+        let mut held = VarSet::default();
+        builder.body.params.iter().filter_map(|&param| roots[param]).for_each(|param| held.insert(param));
+        builder.region(|builder| {
+            counter.release(builder, &held.without(&counter.liveness.at_entry));
+            counter.seq(module, builder, root);
+        })
+    });
+}
+
+/// The loads from the operand of the `Spent` at `index` that directly precede it.
+pub fn parts_read_before<'b>(body: &'b Body, seq: &'b [NodeId], index: usize) -> impl Iterator<Item = (NodeId, Key, Var)> + 'b {
+    let whole = body.nodes[seq[index]].args[0];
+    seq[..index].iter().rev().map_while(move |&id| match body.nodes[id] {
+        Node { op: Op::Load(key), dst: Some(part), ref args, .. } if args[0] == whole => Some((id, key, part)),
+        _ => None,
+    })
+}
+
+impl Counter<'_> {
+    fn is_owned(&self, var: Var) -> bool {
+        self.roots[var] == Some(var)
+    }
+
+    /// Newest first.
+    fn release(&self, builder: &mut Builder, dead: &VarSet) {
+        for var in dead.iter().collect::<Vec<_>>().into_iter().rev() {
+            builder.act(self.cells.get(&var).map_or(Op::Release, |&size| Op::FreeCell(size)), &[var]);
+        }
+    }
+
+    fn seq(&mut self, module: &Module, builder: &mut Builder, seq: Seq) {
+        (0..seq.len()).for_each(|index| self.settle_spent(module, &mut builder.body, &seq, index));
+        for id in seq {
+            builder.locate(id);
+            match builder.body.nodes[id].op {
+                Op::Spent => {
+                    // Its operand lives on, or is held by something else.
+                    builder.body.nodes[id].op = Op::Keep;
+                    builder.body.nodes[id].dst.take().into_iter().for_each(|cell| builder.set(cell, Op::Unset, &[]));
+                    self.operation(module, builder, id);
+                }
+                Op::Dismantle(_) => builder.keep(id),
+                Op::If | Op::Switch(_) | Op::Block(_) | Op::Loop(_) => {
+                    builder.map_regions(id, |builder, region| {
+                        let dead = self.liveness.before[id].without(self.liveness.entering(id, &region));
+                        builder.region(|builder| {
+                            self.release(builder, &dead);
+                            self.seq(module, builder, region);
+                        })
+                    });
+                    builder.keep(id);
+                }
+                Op::Exit(_) | Op::Next(_) => builder.keep(id),
+                _ => self.operation(module, builder, id),
+            }
+        }
+    }
+
+    /// A spent value that dies here is dismantled: if it is unique, the counts of its parts simply change hands.
+    fn settle_spent(&mut self, module: &Module, body: &mut Body, seq: &[NodeId], index: usize) {
+        let (id, node) = (seq[index], &body.nodes[seq[index]]);
+        let Op::Spent = node.op else { return };
+        let (whole, after) = (node.args[0], &self.liveness.after[id]);
+        let Some(size) = cell_size(module, body.ty(whole)) else { return };
+        self.cells.extend(node.dst.map(|cell| (cell, size)));
+        if !self.is_owned(whole) || after.contains(whole) || !module.options.optimize {
+            return;
+        }
+        let mut parts: Vec<(NodeId, Key, Var)> = Vec::new();
+        for part in parts_read_before(body, seq, index).filter(|part| self.is_owned(part.2) && after.contains(part.2)) {
+            parts.extend(parts.iter().all(|known| known.1 != part.1).then_some(part));
+        }
+        parts.iter().for_each(|part| _ = self.dismantled.insert(part.0));
+        let node = &mut body.nodes[id];
+        node.dst = node.dst.filter(|&cell| after.contains(cell));
+        node.op = Op::Dismantle(parts.iter().map(|part| part.1).collect());
+        node.args.extend(parts.iter().map(|part| part.2));
+    }
+
+    fn operation(&mut self, module: &Module, builder: &mut Builder, id: NodeId) {
+        let on_error = builder.take_regions(id).pop();
+        let node = builder.body.nodes[id].clone();
+        let owned_dst = node.dst.filter(|&dst| self.is_owned(dst));
+        if matches!(node.op, Op::Copy) && node.dst == Some(node.args[0]) && owned_dst.is_none_or(|var| self.liveness.after[id].contains(var)) {
+            return;
+        }
+        let mut survivors = self.liveness.after[id].clone();
+        let is_dst_live = owned_dst.is_some_and(|dst| survivors.contains(dst));
+        node.dst.into_iter().for_each(|dst| survivors.remove(dst));
+        // What must still hold a count once the operation has run.
+        let mut held = survivors.clone();
+        on_error.iter().for_each(|region| held.add_all(self.liveness.entering(id, region)));
+
+        let moves = matches!(node.op, Op::Copy)
+            && match (self.is_owned(node.args[0]), builder.body.ty(node.args[0]).is_counted()) {
+                // A value that turns out not to be counted needs no release either.
+                (true, _) => !held.contains(node.args[0]) && (is_dst_live || node.dst.is_some_and(|dst| !builder.body.ty(dst).is_counted())),
+                (_, is_counted) => !is_counted && is_dst_live,
+            };
+        let consumes = |index: usize| moves || (self.consumes)(&node, index);
+        for (index, &arg) in node.args.iter().enumerate() {
+            self.roots[arg].filter(|&root| root != arg || !consumes(index)).into_iter().for_each(|root| held.insert(root));
+        }
+        let mut moved = VarSet::default();
+        for (_, &arg) in node.args.iter().enumerate().filter(|(index, _)| consumes(*index)) {
+            if self.is_owned(arg) && !held.contains(arg) && !moved.contains(arg) {
+                moved.insert(arg);
+            } else if builder.body.ty(arg).is_counted() {
+                builder.act(Op::Retain, &[arg]);
+            }
+        }
+        if moves {
+            builder.body.nodes[id].op = Op::Move;
+        }
+        if let Some(region) = on_error {
+            let dead = held.without(self.liveness.entering(id, &region));
+            let region = builder.region(|builder| {
+                builder.keep(region[0]);
+                self.release(builder, &dead);
+                let failure = builder.body.nodes[region[0]].dst.filter(|&failure| !self.liveness.after[region[0]].contains(failure));
+                failure.into_iter().for_each(|failure| builder.act(Op::Release, &[failure]));
+                self.seq(module, builder, region[1..].to_vec());
+            });
+            builder.body.nodes[id].regions.push(region);
+        }
+        let is_uncounted_load = is_load(&node.op) && !moves;
+        // An assignment that nothing reads must not replace what is still to be released.
+        if !(is_uncounted_load && owned_dst.is_some() && !is_dst_live) {
+            builder.keep(id);
+        }
+        match owned_dst {
+            Some(dst) if is_uncounted_load && is_dst_live && !self.dismantled.contains(id) => builder.act(Op::Retain, &[dst]),
+            Some(dst) if !is_uncounted_load && !is_dst_live => self.release(builder, &[dst].into_iter().collect()),
+            _ => {}
+        }
+        if !node.op.diverges() {
+            self.release(builder, &held.without(&survivors));
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Precise reference counting, after Perceus (Reinking, Xie, de Moura and Leijen, 2021), in four steps: offer the cells
+//! of spent values for reuse, find which parameters are consumed, find which variables can borrow, and count the rest.
+
+mod borrow;
+mod count;
+mod reuse;
+mod usage;
+
+use super::Pass;
+use crate::ir::{Body, Emit, Family, Liveness, Node, Op};
+use crate::module::{Module, Scc};
+use crate::types::Type;
+use meguru_runtime::signature::Ty;
+
+pub const PASS: Pass = Pass { name: "own", consumes: &[Family::Hint], produces: &[Family::Ownership], run };
+
+fn run(module: &Module, scc: &mut Scc) {
+    for function in &mut scc.functions {
+        unset_at_entry(&mut function.body);
+        if module.options.optimize {
+            reuse::offer_cells(module, function);
+        }
+    }
+    let (owned, consumed) = usage::infer(module, scc);
+    for (function, consumed) in scc.functions.iter_mut().zip(consumed) {
+        function.summary.owned = owned[&function.id].clone();
+        let roots = borrow::infer(module, function, &consumed);
+        count::insert(module, &mut function.body, &roots, &|node, index| owned.consumes(module, node, index));
+    }
+}
+
+/// A variable that a handler or a dispatch makes live on a path that never assigns it starts as zero bits.
+fn unset_at_entry(body: &mut Body) {
+    let mut unassigned = Liveness::new(body, Some).at_entry;
+    body.params.iter().for_each(|&param| unassigned.remove(param));
+    body.rebuild(|builder, root| {
+        builder.region(|builder| {
+            for var in unassigned.iter() {
+                builder.body.vars[var].ty = builder.body.ty(var).with(Type::UNSET);
+                builder.set(var, Op::Unset, &[]);
+            }
+            builder.out.extend(root);
+        })
+    });
+}
+
+/// Its result is a value that something else holds, without a count of its own.
+pub fn is_load(op: &Op) -> bool {
+    matches!(op, Op::Const(_) | Op::Copy | Op::Load(_) | Op::LoadStatic(_) | Op::Element) || op.is_builtin("array_get")
+}
+
+/// Whether the node takes over a reference to this operand, on its error edge too. A call asks its callee's summary.
+pub fn consumes(module: &Module, node: &Node, index: usize) -> bool {
+    match &node.op {
+        Op::Call(callee, _) => module.function(*callee).is_some_and(|callee| callee.summary.owned[index]),
+        Op::Builtin(builtin, _) => {
+            let param = builtin.params[index];
+            param.owned || param.ty == Ty::Frame || param.ty == Ty::Raw && matches!(builtin.name, "failure_replace" | "scope_failure")
+        }
+        Op::Store { .. } => index == 1,
+        Op::Dismantle(_) => index == 0,
+        Op::Construct { .. } | Op::StoreStatic(_) | Op::Frame(_) | Op::Yield(_) | Op::Leave { .. } | Op::Save { .. } => true,
+        Op::Move | Op::Release | Op::FreeCell(_) => true,
+        _ => false,
+    }
+}

@@ -1,0 +1,352 @@
+//! Expands an operation on a member into a switch over the kinds of receiver, with one direct action for each.
+
+use super::expand::Expander;
+use super::facts::{NATIVE, OWN_TEXT, position_name};
+use super::{Fact, Source};
+use crate::ir::{Builtin, Emit, Error, ErrorKind, Literal, Member, Op, Sym, Var};
+use crate::program::{BoxId, DefId};
+use crate::types::{Atom, Key, Shape, Test, Type};
+use meguru_runtime::abi::class;
+use meguru_runtime::signature::Ty;
+
+#[derive(Clone)]
+pub enum Receiver {
+    Primitive(Type),
+    Object(Atom, Shape),
+    /// The unknown objects that are not listed under the member.
+    Rest,
+}
+
+/// What to do for a receiver. Receivers with equal plans share their code.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Plan {
+    Fail(Error),
+    Null,
+    Itself,
+    Boolean(bool),
+    Load(Key),
+    /// With the box whose declaration restricts the value.
+    Store(Sym, Option<BoxId>),
+    /// For a field outside the layout.
+    GetByName(Sym),
+    SetByName(Sym),
+    /// A key of a map, or else the method.
+    GetKey(Sym, bool),
+    SetKey(Sym),
+    OpenRecordField(Sym),
+    OpenRecordHas(Sym),
+    Bind(Sym),
+    /// A definition, with the receiver if it takes one.
+    Call(DefId, Option<Atom>),
+    Closure(Atom),
+    Bound(Sym),
+    CallField(Sym),
+    Builtin(&'static str),
+    Library(&'static str),
+    OwnText(DefId, Atom),
+    Universal(Sym),
+}
+
+fn type_error(message: impl AsRef<str>) -> Plan {
+    Plan::Fail(Error::new(ErrorKind::TypeError, message))
+}
+
+pub fn no_method(name: Sym, arity: usize) -> Error {
+    let plural = if arity == 1 { "" } else { "s" };
+    Error::new(ErrorKind::NameError, format!("{{type}} has no method `{name}` that takes {arity} argument{plural}"))
+}
+
+impl Expander<'_, '_> {
+    /// Only with `enumerates` are the unknown objects gone through here, and not in the member's dispatcher.
+    pub fn member(&mut self, member: Member, args: &[Var], enumerates: bool) -> Option<Var> {
+        let mut receiver = self.current(args[0]);
+        if let Member::Get { name, .. } | Member::Set { name, .. } | Member::Method(name) = member {
+            let what = if let Member::Method(_) = member { "method" } else { "field" };
+            let error = || Error::new(ErrorKind::TypeError, format!("null has no {what} `{name}`"));
+            receiver = self.expect(receiver, self.ty(receiver).without(Type::NULL), error)?;
+        }
+        let with_receiver = |receiver| -> Vec<Var> { [receiver].into_iter().chain(args[1..].iter().copied()).collect() };
+        let ty = self.ty(receiver);
+        if ty.may_be(Type::UNKNOWN) && !enumerates {
+            return match member {
+                Member::Method(name) if ["is", "type_name"].contains(&name.as_str()) && !self.program.member_names.contains(&name) => {
+                    self.universal(name, &with_receiver(receiver))
+                }
+                _ => self.call(Source::Dispatcher(member, args.len()), &with_receiver(receiver)),
+            };
+        }
+        let mut arms: Vec<(Type, Vec<Atom>, Plan)> = Vec::new();
+        let mut rest = None;
+        for kind in self.receivers(member, ty) {
+            let plan = self.plan(member, args.len() - 1, &kind);
+            let at = arms.iter().rposition(|arm| arm.2 == plan).unwrap_or_else(|| {
+                arms.push((Type::NEVER, Vec::new(), plan));
+                arms.len() - 1
+            });
+            match kind {
+                Receiver::Primitive(primitive) => arms[at].0 = arms[at].0.with(primitive),
+                Receiver::Object(atom, _) => arms[at].1.push(atom),
+                Receiver::Rest => rest = Some(at),
+            }
+        }
+        if let Some(at) = rest {
+            arms[at].0 = arms[at].0.with(Type::UNKNOWN);
+            arms[at..].rotate_left(1);
+        }
+        let arm = |(primitives, atoms, plan): (Type, Vec<Atom>, Plan)| (self.facts().types.of_atoms(atoms.iter().copied()).with(primitives), (atoms, plan));
+        let arms = arms.into_iter().map(arm).collect();
+        self.dispatch(receiver, arms, |this, receiver, (atoms, plan)| {
+            if matches!(member, Member::Get { .. } | Member::Set { .. } | Member::Method(_)) && plan != Plan::Library("_finalise") {
+                this.check_not_finalised(receiver, &atoms)?;
+            }
+            this.follow(plan, &atoms, &with_receiver(receiver))
+        })
+    }
+
+    fn receivers(&mut self, member: Member, ty: Type) -> Vec<Receiver> {
+        let primitives = [Type::INT, Type::FLOAT, Type::STRING, Type::BOOL, Type::NULL, Type::END];
+        let mut receivers: Vec<Receiver> = primitives.into_iter().filter(|&kind| ty.may_be(kind)).map(|kind| Receiver::Primitive(ty.only(kind))).collect();
+        let mut atoms = self.facts().types.atoms_of(ty).to_vec();
+        if ty.may_be(Type::UNKNOWN) {
+            let native = Test::Member(NATIVE.into());
+            let tests = match member {
+                Member::Get { name, .. } | Member::Has(name) => vec![Test::Member(name), Test::Record, native],
+                Member::Method(name) if ["fini", "getField", "setField"].contains(&name.as_str()) => vec![Test::Instance, native],
+                Member::Set { name, .. } | Member::Method(name) => vec![Test::Member(name), native],
+                Member::Call => vec![Test::Function, native],
+                Member::Index | Member::SetIndex => vec![native],
+                Member::Position(position) | Member::Part(Key::Index(position)) => vec![Test::Member(position_name(position))],
+                Member::Part(_) => Vec::new(),
+                Member::Text => vec![Test::Member(OWN_TEXT.into())],
+                Member::Walk => vec![Test::Member("next".into()), native],
+                Member::OwnFini => vec![Test::Member("fini".into())],
+            };
+            for test in tests {
+                self.facts().read(Fact::Escapes(test));
+                atoms.extend(self.facts().escaped(test));
+            }
+            atoms.sort_unstable();
+            atoms.dedup();
+        }
+        receivers.extend(atoms.into_iter().map(|atom| Receiver::Object(atom, self.solver.facts.types.shape(atom).clone())));
+        receivers.extend(ty.may_be(Type::UNKNOWN).then_some(Receiver::Rest));
+        receivers
+    }
+
+    fn plan(&mut self, member: Member, arity: usize, receiver: &Receiver) -> Plan {
+        use Receiver::{Object, Primitive};
+        let program = self.program;
+        match (member, receiver) {
+            (Member::Get { name, inside }, _) => self.plan_get(name, inside, receiver),
+            (Member::Set { name, inside }, _) => self.plan_set(name, inside, receiver),
+            (Member::Method(name), _) => self.plan_method(name, arity, receiver),
+            (Member::Call, _) => self.plan_call(arity, receiver),
+            (Member::Index, Object(_, Shape::Native(class::ARRAY))) => Plan::Builtin("array_get"),
+            (Member::Index, Object(_, Shape::Native(class::MAP))) => Plan::Builtin("map_get"),
+            (Member::SetIndex, Object(_, Shape::Native(class::ARRAY))) => Plan::Builtin("array_set"),
+            (Member::SetIndex, Object(_, Shape::Native(class::MAP))) => Plan::Builtin("map_set"),
+            (Member::Index | Member::SetIndex, _) => type_error("only an array or a map can be indexed, not {type}"),
+            (Member::Position(position), Object(_, Shape::Tuple(length))) if position < *length => Plan::Load(Key::Index(position)),
+            (Member::Position(position), _) => type_error(format!("{{type}} has no part {position}")),
+            (Member::Part(key), Object(atom, _)) if self.solver.facts.atoms[*atom].keys.contains(&key) => Plan::Load(key),
+            (Member::Part(_), _) => type_error("{type} has no such part"),
+            (Member::Has(name), Object(_, Shape::Record(names))) => Plan::Boolean(names.contains(&name)),
+            (Member::Has(name), Object(_, Shape::Native(class::OPEN_RECORD))) => Plan::OpenRecordHas(name),
+            (Member::Has(_), _) => Plan::Boolean(false),
+            (Member::Text, Primitive(Type::STRING)) => Plan::Itself,
+            (Member::Text, Primitive(Type::INT)) => Plan::Builtin("int_text"),
+            (Member::Text, Object(atom, Shape::Instance(id))) if let Some(def) = program.text_method(*id) => Plan::OwnText(def, *atom),
+            (Member::Text, _) if self.may_hold_own_text(receiver) => Plan::Library("_text_of_parts"),
+            (Member::Text, _) => Plan::Builtin("text"),
+            (Member::Walk, Primitive(Type::STRING) | Object(_, Shape::Native(class::ARRAY | class::GENERATOR | class::CHANNEL))) => Plan::Itself,
+            (Member::Walk, Object(_, Shape::Native(class::MAP))) => Plan::Builtin("map_walk"),
+            (Member::Walk, Object(_, Shape::Instance(id))) if program.method(*id, "next".into(), 0).is_some() => Plan::Library("_walk_box"),
+            (Member::Walk, _) => type_error("`for` cannot walk {type}"),
+            (Member::OwnFini, Object(atom, Shape::Instance(id))) if let Some(def) = program.method(*id, "fini".into(), 0) => Plan::Call(def, Some(*atom)),
+            (Member::OwnFini, _) => Plan::Null,
+        }
+    }
+
+    fn may_hold_own_text(&mut self, receiver: &Receiver) -> bool {
+        let facts = self.facts();
+        let holds_objects = match receiver {
+            Receiver::Primitive(_) | Receiver::Object(_, Shape::Instance(_) | Shape::Native(class::MAP)) => false,
+            Receiver::Object(atom, _) => {
+                let keys: Vec<Key> = facts.atoms[*atom].keys.iter().copied().chain([Key::Element]).collect();
+                keys.into_iter().any(|key| facts.read(Fact::Part(*atom, key)).has_objects())
+            }
+            Receiver::Rest => true,
+        };
+        holds_objects && facts.holds(Fact::OwnText)
+    }
+
+    /// The library's and the runtime's methods of a built-in type.
+    pub fn built_in_methods(&self, name: Sym, receiver: &Receiver) -> impl Iterator<Item = (usize, Plan)> + use<'_> {
+        let (test, ty) = match *receiver {
+            Receiver::Primitive(Type::INT) => (Test::Primitive(Type::INT), Ty::Int),
+            Receiver::Primitive(Type::FLOAT) => (Test::Primitive(Type::FLOAT), Ty::Float),
+            Receiver::Primitive(Type::STRING) => (Test::Primitive(Type::STRING), Ty::Str),
+            Receiver::Primitive(_) => (Test::Primitive(Type::BOOL), Ty::Bool),
+            Receiver::Object(_, Shape::Native(class)) => (Test::Native(class), Ty::Native(class)),
+            _ => (Test::Instance, Ty::Never),
+        };
+        let (program, text) = (self.program, name.as_str());
+        let written = program.names.extensions.get(&test).into_iter().flat_map(move |&id| program.methods(id, name));
+        let fits = move |builtin: &&&Builtin| builtin.params.first().is_some_and(|first| first.ty == ty) && builtin.methods.contains(&text);
+        let native = meguru_runtime::builtins::all().iter().filter(fits);
+        written.map(|def| (program.defs[def].arity(), Plan::Call(def, None))).chain(native.map(|builtin| (builtin.params.len() - 1, Plan::Builtin(builtin.name))))
+    }
+
+    fn plan_method(&mut self, name: Sym, arity: usize, receiver: &Receiver) -> Plan {
+        let has_field = match receiver {
+            Receiver::Object(_, Shape::Instance(_)) if (name.as_str(), arity) == ("fini", 0) => return Plan::Library("_finalise"),
+            Receiver::Object(atom, Shape::Instance(id)) => match self.program.method(*id, name, arity) {
+                Some(def) => return Plan::Call(def, Some(*atom)),
+                None => !matches!(self.plan_get(name, None, receiver), Plan::Null | Plan::Bind(_)),
+            },
+            Receiver::Object(_, Shape::Record(names)) => names.contains(&name),
+            Receiver::Object(_, Shape::Native(class::MAP | class::OPEN_RECORD)) => true,
+            Receiver::Rest => self.plan_get(name, None, receiver) != Plan::Null,
+            _ => false,
+        };
+        let has_named_fields = matches!(receiver, Receiver::Object(_, Shape::Instance(_) | Shape::Native(class::MAP)));
+        match (name.as_str(), arity) {
+            _ if let Some((_, plan)) = self.built_in_methods(name, receiver).find(|method| method.0 == arity) => plan,
+            ("toString" | "type_name", 0) | ("is" | "as", 1) => Plan::Universal(name),
+            ("getField", 1) | ("setField", 2) if has_named_fields => Plan::Universal(name),
+            _ if has_field => Plan::CallField(name),
+            _ => Plan::Fail(no_method(name, arity)),
+        }
+    }
+
+    fn plan_call(&mut self, arity: usize, receiver: &Receiver) -> Plan {
+        let program = self.program;
+        let wrong_count = || type_error(format!("this function does not take {arity} argument{}", if arity == 1 { "" } else { "s" }));
+        match receiver {
+            Receiver::Object(atom, Shape::Closure(func)) if program.body(*func).params.len() == arity + 1 => Plan::Closure(*atom),
+            Receiver::Object(_, Shape::Functions(funcs)) => {
+                funcs.iter().find(|func| program.defs[func.def].arity() == arity).map_or_else(wrong_count, |func| Plan::Call(func.def, None))
+            }
+            Receiver::Object(atom, Shape::Bound(name)) => {
+                let owner = self.facts().read(Fact::Part(*atom, Key::Index(0)));
+                let owners = self.receivers(Member::Method(*name), owner);
+                let takes_them = owners.iter().any(|owner| !matches!(self.plan_method(*name, arity, owner), Plan::Fail(_)));
+                if takes_them { Plan::Bound(*name) } else { wrong_count() }
+            }
+            Receiver::Object(_, Shape::Native(class::CONTINUATION)) if arity <= 1 => Plan::Builtin("continuation_resume"),
+            Receiver::Object(_, Shape::Closure(_) | Shape::Native(class::CONTINUATION)) => wrong_count(),
+            _ => type_error("{type} is not a function"),
+        }
+    }
+
+    /// `atoms` are those that the receiver, the first of `args`, may have.
+    fn follow(&mut self, plan: Plan, atoms: &[Atom], args: &[Var]) -> Option<Var> {
+        let receiver = args[0];
+        let with_first = |first| -> Vec<Var> { [first].into_iter().chain(args[1..].iter().copied()).collect() };
+        match plan {
+            Plan::Fail(error) => self.throw(error, &[receiver]),
+            Plan::Null => Some(self.null()),
+            Plan::Itself => Some(receiver),
+            Plan::Boolean(value) => Some(self.boolean(value)),
+            Plan::Load(key) => self.load(receiver, atoms, key),
+            Plan::Store(name, declared_by) => self.store(receiver, atoms, name, declared_by, args[1]),
+            Plan::GetByName(name) => self.get_by_name(receiver, atoms, name),
+            Plan::SetByName(name) => self.set_by_name(receiver, name, args[1]),
+            Plan::GetKey(name, is_method) => {
+                let key = self.name_literal(name);
+                let present = if is_method { self.call_builtin("map_has", &[receiver, key])? } else { self.boolean(true) };
+                self.select(present, |this, present| {
+                    if present { this.call_builtin("map_get", &[receiver, key]) } else { Some(this.make(Shape::Bound(name), &[receiver])) }
+                })
+            }
+            Plan::SetKey(name) => {
+                let key = self.name_literal(name);
+                self.call_builtin("map_set", &[receiver, key, args[1]])
+            }
+            Plan::OpenRecordField(name) => self.open_record_field(receiver, name),
+            Plan::OpenRecordHas(name) => {
+                let name = self.name_literal(name);
+                self.call_builtin("has_field", &[receiver, name])
+            }
+            Plan::Bind(name) => Some(self.make(Shape::Bound(name), &[receiver])),
+            Plan::Call(def, atom) => {
+                let takes_receiver = !matches!(self.program.defs[def].kind, crate::program::DefKind::Function(_));
+                self.call(Source::Function(def.into(), atom.filter(|_| takes_receiver)), &args[usize::from(!takes_receiver)..])
+            }
+            Plan::Closure(atom) => {
+                let Shape::Closure(func) = *self.facts().types.shape(atom) else { unreachable!("planned for a closure") };
+                self.call(Source::Function(func, Some(atom)), args)
+            }
+            Plan::Bound(name) => {
+                let owner = self.load(receiver, atoms, Key::Index(0))?;
+                self.call(Source::Dispatcher(Member::Method(name), args.len()), &with_first(owner))
+            }
+            Plan::CallField(name) => {
+                let field = self.member(Member::Get { name, inside: self.enclosing_private(name) }, &[receiver], false)?;
+                let is_absent = self.test(field, Test::Primitive(Type::NULL));
+                self.choose(is_absent, |this, absent| if absent { this.throw(no_method(name, args.len() - 1), &[receiver]).map(drop) } else { Some(()) })?;
+                self.member(Member::Call, &with_first(field), false)
+            }
+            Plan::Builtin("continuation_resume") if args.len() == 1 => {
+                let null = self.null();
+                self.call_builtin("continuation_resume", &[receiver, null])
+            }
+            Plan::Builtin(name) => self.call_builtin(name, args),
+            Plan::Library(name) => self.call_library(name, args),
+            Plan::OwnText(def, atom) => {
+                let finalised = self.is_finalised(receiver, atoms);
+                let own = self.select(finalised, |this, finalised| {
+                    if finalised { this.call_builtin("text", args) } else { this.follow(Plan::Call(def, Some(atom)), atoms, args) }
+                })?;
+                if self.ty(own) == Type::STRING { Some(own) } else { self.call(Source::Dispatcher(Member::Text, 1), &[own]) }
+            }
+            Plan::Universal(name) => self.universal(name, args),
+        }
+    }
+
+    pub fn name_literal(&mut self, name: Sym) -> Var {
+        self.literal(Literal::String(name.as_str().into()))
+    }
+
+    /// The box that declares this private field, if the code being expanded is inside it.
+    pub fn enclosing_private(&self, name: Sym) -> Option<BoxId> {
+        let Source::Function(func, _) = self.solver.clones[self.id].source else { return None };
+        self.program.field(self.program.defs[func.def].owner?, name).filter(|(_, field)| field.private).map(|(owner, _)| owner)
+    }
+
+    /// The methods that every value has.
+    fn universal(&mut self, name: Sym, args: &[Var]) -> Option<Var> {
+        let receiver = args[0];
+        let written = args.get(1).and_then(|name| match self.constants.get(name) {
+            Some(Literal::String(text)) => Some(Sym::from(text.as_str())),
+            _ => None,
+        });
+        let file = self.builder().span.file;
+        match (name.as_str(), args.len() - 1, written) {
+            ("toString", 0, _) => self.text(receiver),
+            ("type_name", 0, _) => self.call_builtin("type_name", args),
+            ("is", 1, Some(name)) if let Some(test) = self.program.type_named(file, name) => Some(self.test(receiver, test)),
+            ("is", 1, _) => self.call_builtin("is_type", args),
+            ("as", 1, Some(name)) if let Some(test) = self.program.type_named(file, name) => {
+                self.require(receiver, test, || Error::new(ErrorKind::TypeError, format!("{{type}} is not {name}")))
+            }
+            ("as", 1, _) => self.call_library("asType", args),
+            ("getField" | "setField", ..) => self.computed_field(written, args),
+            (_, arity, _) => self.throw(no_method(name, arity), &[receiver]),
+        }
+    }
+
+    pub fn is_finalised(&mut self, receiver: Var, atoms: &[Atom]) -> Var {
+        let is_instance = |this: &Self, atom| matches!(this.solver.facts.types.shape(atom), Shape::Instance(_));
+        if !atoms.iter().any(|&atom| is_instance(self, atom) && self.facts().holds(Fact::Finalisable(atom))) {
+            return self.boolean(false);
+        }
+        self.typed(Op::IsFinalised, &[receiver], Type::BOOL)
+    }
+
+    fn check_not_finalised(&mut self, receiver: Var, atoms: &[Atom]) -> Option<()> {
+        let finalised = self.is_finalised(receiver, atoms);
+        let error = || Error::new(ErrorKind::UseAfterFini, "this {type} has been finalised");
+        self.choose(finalised, |this, finalised| if finalised { this.throw(error(), &[receiver]).map(drop) } else { Some(()) })
+    }
+}

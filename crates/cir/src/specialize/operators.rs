@@ -1,0 +1,209 @@
+//! Expands operators and conditions.
+
+use super::expand::{Evidence, Expander};
+use crate::ir::{BinaryOp, Emit, Error, ErrorKind, Literal, Member, Op, UnaryOp, Var};
+use crate::program::Annotation;
+use crate::rules::{self, CONDITION};
+use crate::types::{Shape, Test, Type};
+use meguru_runtime::abi::{self, class};
+
+fn cannot_take(symbol: &str) -> Error {
+    Error::new(ErrorKind::TypeError, format!("`{symbol}` cannot be applied to {{type}} here"))
+}
+
+impl Expander<'_, '_> {
+    fn only(&mut self, value: Var, kinds: Type, symbol: &str) -> Option<Var> {
+        self.require(value, Test::Primitive(kinds), || cannot_take(symbol))
+    }
+
+    pub fn annotated(&mut self, value: Var, annotation: Annotation) -> Option<Var> {
+        let passing = self.passing(value, annotation.test).with(self.ty(value).only(Type::NULL));
+        self.expect(value, passing, || {
+            Error::new(ErrorKind::TypeError, format!("{} must be {}, not {{type}}", annotation.place, annotation.name))
+        })
+    }
+
+    pub fn truthy(&mut self, value: Var) -> Option<Var> {
+        let error = || Error::new(ErrorKind::TypeError, "a condition must be a boolean, a number or a string, not {type}");
+        let value = self.require(value, Test::Primitive(CONDITION), error)?;
+        self.split(value, Test::Primitive(Type::BOOL), |this, value, is_boolean| match this.ty(value) {
+            _ if is_boolean => Some(value),
+            Type::INT => {
+                let zero = this.int(0);
+                Some(this.typed(Op::Integer(BinaryOp::Ne), &[value, zero], Type::BOOL))
+            }
+            _ => this.call_builtin("truthy", &[value]),
+        })
+    }
+
+    fn not(&mut self, condition: Var) -> Var {
+        if self.ty(condition) != Type::BOOL {
+            return self.boolean(self.ty(condition) == Type::FALSE);
+        }
+        let no = self.boolean(false);
+        let result = self.typed(Op::Integer(BinaryOp::Eq), &[condition, no], Type::BOOL);
+        if let Some(&Evidence { subject, if_true, if_false }) = self.evidence.get(&condition) {
+            self.evidence.insert(result, Evidence { subject, if_true: if_false, if_false: if_true });
+        }
+        result
+    }
+
+    pub fn unary(&mut self, op: UnaryOp, operand: Var) -> Option<Var> {
+        let (kinds, symbol, binary) = match op {
+            UnaryOp::Not => return self.truthy(operand).map(|condition| self.not(condition)),
+            UnaryOp::Neg => (Type::NUMBER, "-", BinaryOp::Mul),
+            UnaryOp::BitNot => (Type::INT, "~", BinaryOp::BitXor),
+        };
+        let (operand, minus_one) = (self.only(operand, kinds, symbol)?, self.int(-1));
+        self.binary(binary, operand, minus_one)
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, left: Var, right: Var) -> Option<Var> {
+        let (a, b, symbol) = (self.ty(left), self.ty(right), rules::symbol(op));
+        let on_strings = match op {
+            BinaryOp::Eq => return self.equal(left, right),
+            BinaryOp::Ne => return self.equal(left, right).map(|equal| self.not(equal)),
+            BinaryOp::Add => a.may_be(Type::STRING) || b.may_be(Type::STRING),
+            _ => rules::is_comparison(op) && a.may_be(Type::STRING) && b.may_be(Type::STRING),
+        };
+        if rules::binary(op, a, b).is_never() {
+            let message = format!("`{symbol}` cannot be applied to {{type}} and {{type}}");
+            return self.throw(Error::new(ErrorKind::TypeError, message), &[left, right]);
+        }
+        if !on_strings {
+            let kinds = if rules::takes_only_integers(op) { Type::INT } else { Type::NUMBER };
+            let (left, right) = (self.only(left, kinds, symbol)?, self.only(right, kinds, symbol)?);
+            return self.integers_first(op, left, right, |this, left, right| this.float(op, left, right));
+        }
+        if op == BinaryOp::Add && (a == Type::STRING || b == Type::STRING) {
+            return self.concatenate(left, right);
+        }
+        if op != BinaryOp::Add && !(a.may_be(Type::NUMBER) && b.may_be(Type::NUMBER)) {
+            let (left, right) = (self.only(left, Type::STRING, symbol)?, self.only(right, Type::STRING, symbol)?);
+            let (order, zero) = (self.call_builtin("string_compare", &[left, right])?, self.int(0));
+            return self.integer(op, order, zero);
+        }
+        self.integers_first(op, left, right, |this, left, right| {
+            let Some(code) = [BinaryOp::Lt, BinaryOp::Le, BinaryOp::Gt, BinaryOp::Ge].iter().position(|&ordering| ordering == op) else {
+                return this.call_library("_add", &[left, right]);
+            };
+            let code = this.int(code as i64);
+            this.call_builtin("order", &[code, left, right])
+        })
+    }
+
+    /// Takes the case of two integers inline, and leaves the others to `otherwise`.
+    fn integers_first(&mut self, op: BinaryOp, left: Var, right: Var, otherwise: impl FnOnce(&mut Self, Var, Var) -> Option<Var>) -> Option<Var> {
+        let (a, b) = (self.ty(left), self.ty(right));
+        if a == Type::INT && b == Type::INT {
+            return self.integer(op, left, right);
+        }
+        if !a.may_be(Type::INT) || !b.may_be(Type::INT) {
+            return otherwise(self, left, right);
+        }
+        let (done, not_integers) = (self.label(), self.label());
+        self.merging(|this, result| {
+            this.labelled(done, |this| {
+                this.labelled(not_integers, |this| {
+                    let [left, right] = [left, right].map(|operand| {
+                        let is_integer = this.test(operand, Test::Primitive(Type::INT));
+                        this.choose(is_integer, |this, is| if is { Some(()) } else { this.exit(not_integers) });
+                        this.narrow(operand, Type::INT)
+                    });
+                    let value = this.integer(op, left, right);
+                    this.give(result, value)?;
+                    this.exit(done)
+                })?;
+                let value = otherwise(this, left, right);
+                this.give(result, value)
+            })
+        })
+    }
+
+    fn integer(&mut self, op: BinaryOp, left: Var, right: Var) -> Option<Var> {
+        self.check_divisor(op, right, Op::Integer, Literal::Int(0))?;
+        Some(self.typed(Op::Integer(op), &[left, right], rules::binary(op, Type::INT, Type::INT)))
+    }
+
+    fn float(&mut self, op: BinaryOp, left: Var, right: Var) -> Option<Var> {
+        let (left, right) = (self.as_float(left), self.as_float(right));
+        self.check_divisor(op, right, Op::Float, Literal::Float(0.0))?;
+        if op == BinaryOp::Rem {
+            return self.call_builtin("float_remainder", &[left, right]);
+        }
+        Some(self.typed(Op::Float(op), &[left, right], rules::binary(op, Type::FLOAT, Type::FLOAT)))
+    }
+
+    pub fn as_float(&mut self, number: Var) -> Var {
+        match self.constants.get(&number) {
+            _ if self.ty(number) == Type::FLOAT => number,
+            Some(&Literal::Int(value)) => self.literal(Literal::Float(value as f64)),
+            _ => self.typed(Op::ToFloat, &[number], Type::FLOAT),
+        }
+    }
+
+    fn check_divisor(&mut self, op: BinaryOp, divisor: Var, compare: fn(BinaryOp) -> Op, zero: Literal) -> Option<()> {
+        let is_safe = self.constants.get(&divisor).is_some_and(|constant| *constant != zero && Type::of_literal(constant) == Type::of_literal(&zero));
+        if is_safe || !matches!(op, BinaryOp::Div | BinaryOp::Rem) {
+            return Some(());
+        }
+        let zero = self.constant(zero);
+        let is_zero = self.typed(compare(BinaryOp::Eq), &[divisor, zero], Type::BOOL);
+        let error = Error::new(ErrorKind::DivisionByZero, format!("the right side of `{}` is zero", rules::symbol(op)));
+        self.choose(is_zero, |this, is_zero| if is_zero { this.throw(error, &[]).map(drop) } else { Some(()) })
+    }
+
+    pub fn text(&mut self, value: Var) -> Option<Var> {
+        self.member(Member::Text, &[value], false)
+    }
+
+    fn concatenate(&mut self, left: Var, right: Var) -> Option<Var> {
+        let is_empty = |this: &Self, var| matches!(this.constants.get(&var), Some(Literal::String(text)) if text.is_empty());
+        if is_empty(self, left) || is_empty(self, right) {
+            return self.text(if is_empty(self, left) { right } else { left });
+        }
+        let left = self.text(left)?;
+        if self.ty(right) == Type::INT {
+            return self.call_builtin("concat_int", &[left, right]);
+        }
+        let right = self.text(right)?;
+        self.call_builtin("concat", &[left, right])
+    }
+
+    fn equal(&mut self, left: Var, right: Var) -> Option<Var> {
+        let (a, b) = (self.ty(left), self.ty(right));
+        for (value, other) in [(left, right), (right, left)] {
+            let (ty, other_ty) = (self.ty(value), self.ty(other));
+            let other_may_be_weak = ty.may_be(Type::NULL) && !self.passing(other, Test::Native(class::WEAK)).is_never();
+            if ty == Type::NULL && !other_may_be_weak {
+                return Some(self.test(other, Test::Primitive(Type::NULL)));
+            }
+            let meets_a_float = ty.may_be(Type::INT) && other_ty.may_be(Type::FLOAT);
+            if self.is_equal_only_to_itself(value) && !other_may_be_weak && !meets_a_float {
+                return Some(self.typed(Op::Integer(BinaryOp::Eq), &[left, right], Type::BOOL));
+            }
+        }
+        match (a, b) {
+            (Type::FLOAT, Type::FLOAT) => self.float(BinaryOp::Eq, left, right),
+            _ if a.is(Type::STRING.with(Type::NULL)) && b.is(Type::STRING.with(Type::NULL)) => {
+                // Generated code compares the words first, so a null never reaches the runtime.
+                Some(self.typed(Op::builtin("string_equal"), &[left, right], Type::BOOL))
+            }
+            _ => self.integers_first(BinaryOp::Eq, left, right, |this, left, right| this.call_builtin("equal", &[left, right])),
+        }
+    }
+
+    /// No value with other bits is equal to it, apart from a float and a dropped weak reference.
+    fn is_equal_only_to_itself(&self, value: Var) -> bool {
+        if let Some(Literal::String(text)) = self.constants.get(&value) {
+            return abi::short_string(text).is_some();
+        }
+        let (ty, types) = (self.ty(value), &self.solver.facts.types);
+        let has_identity = |&atom| match types.shape(atom) {
+            Shape::Variant(_) => types.atoms[atom].singleton,
+            Shape::Tuple(_) | Shape::Record(_) | Shape::Native(class::WEAK | class::OPEN_RECORD | class::WORLD) => false,
+            _ => true,
+        };
+        !ty.may_be(Type::FLOAT.with(Type::STRING).with(Type::UNKNOWN)) && types.atoms_of(ty).iter().all(has_identity)
+    }
+}
