@@ -1,1 +1,70 @@
-fn main() {}
+//! The `meguru` command.
+
+mod arguments;
+mod emit;
+mod pipeline;
+mod standalone;
+
+use arguments::{Backend, Command, Format, RunArguments};
+use pipeline::{Failure, Outcome};
+use std::path::PathBuf;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The passes recurse as deep as a program nests. Only the part of a stack that is used takes memory.
+const COMPILER_STACK: usize = 1 << 30;
+
+fn main() {
+    let outcome = if standalone::is_standalone() {
+        standalone::run()
+    } else {
+        let command = arguments::parse();
+        let compiler = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn(|| execute(command));
+        compiler.map_err(|error| Failure::Message(format!("cannot start a thread: {error}"))).and_then(|thread| thread.join().unwrap_or(Err(Failure::Reported)))
+    };
+    std::process::exit(outcome.unwrap_or_else(Failure::report));
+}
+
+fn execute(command: Command) -> Outcome<i32> {
+    if let Command::Lsp = command {
+        return meguru_lsp::serve().map(|()| 0).map_err(|error| Failure::Message(error.to_string()));
+    }
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(COMPILER_STACK).use_current_thread();
+    pool.build_global().map_err(|error| Failure::Message(format!("cannot start threads: {error}")))?;
+    match command {
+        Command::Run(arguments) => run(arguments),
+        Command::Build { file, output, options } => standalone::build(&file, &output, options).map(|()| 0),
+        Command::Check { files, format } => check(&files, format),
+        Command::Emit { stage, file, options } => emit::emit(stage, &file, options).map(|()| 0),
+        Command::Lsp => unreachable!("served above"),
+    }
+}
+
+fn run(RunArguments { file, backend, options, arguments }: RunArguments) -> Outcome<i32> {
+    let input = pipeline::load(&file);
+    let program = pipeline::to_mir(&input, options)?;
+    if backend == Backend::Vm {
+        let (stats, system_allocator) = (options.stats, options.system_allocator);
+        return Ok(meguru_vm::run(&program, meguru_runtime::Options { arguments, stats, system_allocator, ..Default::default() }));
+    }
+    let (loaded, image) = pipeline::to_executable(&input, program, options.for_codegen())?.load().map_err(Failure::cannot("load the compiled code"))?;
+    Ok(loaded.run(image, arguments))
+}
+
+fn check(files: &[PathBuf], format: Format) -> Outcome<i32> {
+    let (mut failed, mut as_json) = (false, Vec::new());
+    for file in files {
+        let input = pipeline::load(file);
+        let diagnostics = pipeline::diagnose(&input, &input.declare());
+        failed |= diagnostics.iter().any(|diagnostic| diagnostic.is_error());
+        match format {
+            Format::Text => pipeline::show(&input, &diagnostics),
+            Format::Json => as_json.extend(diagnostics.iter().map(|diagnostic| diagnostic.to_json(&input.loaded.sources))),
+        }
+    }
+    if format == Format::Json {
+        pipeline::print(&format!("{}\n", serde_json::Value::Array(as_json)))?;
+    }
+    Ok(failed.into())
+}

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 pub type Text = Cow<'static, str>;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Image {
     /// Numbered from `class::FIRST_OF_PROGRAM`.
     pub classes: Vec<Class>,

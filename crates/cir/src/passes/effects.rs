@@ -89,6 +89,11 @@ pub fn of_node(module: &Module, own: Effects, body: &Body, node: &Node) -> Effec
     }
 }
 
+/// For a module whose SCCs are all in place.
+pub fn may_suspend(module: &Module, body: &Body, node: &Node) -> bool {
+    of_node(module, Effects::default(), body, node).suspends()
+}
+
 /// Whether the function's frame is saved here. A generator's own suspensions are not effects of its callers.
 pub fn is_suspension(module: &Module, own: Effects, body: &Body, node: &Node) -> bool {
     matches!(node.op, Op::Yield(_)) || node.op.is_builtin("generator_delegate") || of_node(module, own, body, node).suspends()

@@ -16,7 +16,7 @@ mod simplify;
 pub(crate) mod stores;
 pub(crate) mod suspend;
 
-pub use effects::Effects;
+pub use effects::{Effects, may_suspend};
 pub use loops::{ControlAware, LoopFacts};
 pub use own::{consumes, is_load};
 

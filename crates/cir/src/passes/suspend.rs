@@ -39,6 +39,9 @@ fn run(module: &Module, scc: &mut Scc) {
             suspensions.insert(id, (function.states.len() as u32 - 1, live));
         });
         function.resumption = Some(resumption(body.clone(), &suspensions, function.summary.is_coroutine));
+        if function.summary.is_coroutine {
+            function.body.root.clear();
+        }
         function.body.rewrite(|builder, id| match suspensions.get(&id) {
             Some((state, live)) => suspend(builder, id, *state, live),
             None => builder.keep(id),

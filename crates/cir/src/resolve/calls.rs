@@ -65,6 +65,12 @@ impl Resolver<'_> {
             }
         }
         let functions = program.names.functions(self.file, sym(name));
+        if let ("isType", [value, ast::Expr { kind: ExprKind::Literal(Literal::String(ty)), .. }]) = (&*name.text, args)
+            && functions.iter().all(|&def| program.in_library(program.defs[def].span))
+            && let Some(test) = program.type_named(self.file, ty.as_str().into())
+        {
+            return self.apply_to(Op::Is(test), None, std::slice::from_ref(value));
+        }
         if let Some(&def) = functions.iter().find(|&&def| program.defs[def].arity() == args.len()) {
             return self.call_def(def, name, None, args);
         }
@@ -81,11 +87,6 @@ impl Resolver<'_> {
                 _ => Op::intrinsic(internal),
             };
             return self.apply_to(op, None, args);
-        }
-        if let ("isType", [value, ast::Expr { kind: ExprKind::Literal(Literal::String(ty)), .. }]) = (&*name.text, args)
-            && let Some(test) = program.type_named(self.file, ty.as_str().into())
-        {
-            return self.apply_to(Op::Is(test), None, std::slice::from_ref(value));
         }
         let built_in = || builtins::all().iter().filter(|builtin| builtin.functions.contains(&&*name.text));
         if let Some(builtin) = built_in().find(|builtin| builtin.params.len() == args.len()) {

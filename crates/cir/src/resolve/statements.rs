@@ -311,7 +311,7 @@ impl Resolver<'_> {
             let body = this.region(|this| {
                 this.within(Enclosing::Fence(Fence::TaskScope), |this| this.scope(|this| this.scope_body(&block.stmts, scope)))
             });
-            let leave = this.region(|this| drop(this.value(Op::intrinsic("scope_leave"), &[scope])));
+            let leave = this.region(|this| this.act(Op::intrinsic("scope_leave"), &[scope]));
             this.push(Op::Cleanup(Cleanup::Handler), None, &[], vec![body, leave]);
         });
         let failure = self.builder().body.new_var(Type::NEVER);
@@ -329,7 +329,7 @@ impl Resolver<'_> {
             _ => None,
         });
         self.sequence(&stmts[..fini.map_or(stmts.len(), |(at, _)| at)], None);
-        let Some((at, handler)) = fini else { return drop(self.value(Op::intrinsic("scope_wait"), &[scope])) };
+        let Some((at, handler)) = fini else { return self.act(Op::intrinsic("scope_wait"), &[scope]) };
         let handler = self.handler(handler);
         let body = self.region(|this| this.scope_body(&stmts[at + 1..], scope));
         self.push(Op::Cleanup(Cleanup::Handler), None, &[], vec![body, handler]);

@@ -304,6 +304,10 @@ impl Expander<'_, '_> {
             Op::Update(names) => self.update(names, args[0], &args[1..]),
             Op::Start(func) => Some(self.start(*func, args)),
             Op::Continuation => Some(self.continuation()),
+            Op::Spent => {
+                self.act(Op::Spent, args);
+                Some(args[0])
+            }
             Op::Yield(_) => {
                 self.solver.facts.flow(Fact::Yields(self.id), self.builder.body.ty(args[0]));
                 self.act(node.op.clone(), args);

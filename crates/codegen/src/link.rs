@@ -1,0 +1,90 @@
+//! Joins compiled functions into one block of code that runs at any address.
+
+use crate::Options;
+use crate::symbols::Symbol;
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::ir::{ExternalName, Function};
+use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
+use meguru_runtime::image::Image;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A line of the instruction cache.
+const FUNCTION_ALIGNMENT: usize = 64;
+
+/// A compiled program, as `run` loads it and `build` stores it.
+#[derive(Serialize, Deserialize)]
+pub struct Executable {
+    #[serde(with = "serde_bytes")]
+    pub(crate) code: Vec<u8>,
+    /// Where the loader writes the address of a built-in, and which.
+    pub(crate) externs: Vec<(u32, u32)>,
+    /// Where each function starts.
+    pub(crate) starts: Vec<u32>,
+    pub(crate) image: Image,
+    pub(crate) stats: bool,
+    pub(crate) system_allocator: bool,
+}
+
+pub struct Compiled {
+    symbol: Symbol,
+    bytes: Vec<u8>,
+    references: Vec<Reference>,
+}
+
+struct Reference {
+    offset: usize,
+    kind: Reloc,
+    addend: i64,
+    target: Symbol,
+}
+
+impl Compiled {
+    pub fn new(symbol: Symbol, code: &CompiledCode, function: &Function) -> Compiled {
+        let references = code.buffer.relocs().iter().map(|reloc| {
+            let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = reloc.target else {
+                panic!("generated code refers to {:?}", reloc.target)
+            };
+            let target = Symbol::named(&function.params.user_named_funcs()[name]);
+            Reference { offset: reloc.offset as usize, kind: reloc.kind, addend: reloc.addend, target }
+        });
+        Compiled { symbol, bytes: code.code_buffer().to_vec(), references: references.collect() }
+    }
+}
+
+/// The stubs that are called and not yet compiled.
+pub fn missing(compiled: &[Compiled]) -> Vec<Symbol> {
+    let targets = compiled.iter().flat_map(|function| &function.references).map(|reference| reference.target);
+    let mut stubs: BTreeSet<Symbol> = targets.filter(|target| !matches!(target, Symbol::Function(_) | Symbol::Extern(_))).collect();
+    compiled.iter().for_each(|function| _ = stubs.remove(&function.symbol));
+    stubs.into_iter().collect()
+}
+
+/// The functions come first, in order.
+pub fn link(compiled: &[Compiled], image: Image, options: Options) -> Executable {
+    let (mut code, mut starts, mut externs) = (Vec::new(), Vec::new(), Vec::new());
+    for function in compiled {
+        code.resize(code.len().next_multiple_of(FUNCTION_ALIGNMENT), 0);
+        starts.push(code.len() as u32);
+        code.extend(&function.bytes);
+    }
+    let start_of: BTreeMap<Symbol, u32> = compiled.iter().map(|function| function.symbol).zip(starts.iter().copied()).collect();
+    for (function, &start) in compiled.iter().zip(&starts) {
+        for reference in &function.references {
+            let at = start as usize + reference.offset;
+            if let (Symbol::Extern(position), Reloc::Abs8) = (reference.target, reference.kind) {
+                externs.push((at as u32, position));
+                continue;
+            }
+            let distance = (i64::from(start_of[&reference.target]) + reference.addend - at as i64) as u32;
+            let field: &mut [u8; 4] = code[at..].first_chunk_mut().expect("a reference lies inside its function");
+            *field = match reference.kind {
+                Reloc::X86CallPCRel4 | Reloc::X86PCRel4 => distance,
+                Reloc::Arm64Call => u32::from_le_bytes(*field) | distance >> 2 & 0x03FF_FFFF,
+                other => panic!("generated code has a reference of kind {other}"),
+            }
+            .to_le_bytes();
+        }
+    }
+    Executable { code, externs, starts, image, stats: options.stats, system_allocator: options.system_allocator }
+}

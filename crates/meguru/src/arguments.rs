@@ -1,0 +1,119 @@
+//! The command line.
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use std::path::PathBuf;
+
+/// An optimizing compiler for Hako. `meguru FILE` is short for `meguru run FILE`.
+#[derive(Parser)]
+#[command(name = "meguru", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, arg_required_else_help = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    run: Option<RunArguments>,
+}
+
+pub fn parse() -> Command {
+    let Arguments { command, run } = Arguments::parse();
+    command.or(run.map(Command::Run)).expect("one of the two is required")
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile a program and run it
+    Run(RunArguments),
+    /// Make an executable that runs without Meguru
+    Build {
+        file: PathBuf,
+        /// Where to write it
+        #[arg(short, long, value_name = "EXE")]
+        output: PathBuf,
+        #[command(flatten)]
+        options: CompileOptions,
+    },
+    /// Report errors and warnings, and run nothing
+    Check {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        #[arg(long, value_enum, default_value = "text")]
+        format: Format,
+    },
+    /// Print a program at one stage of its compilation
+    Emit {
+        stage: Stage,
+        file: PathBuf,
+        #[command(flatten)]
+        options: CompileOptions,
+    },
+    /// Serve an editor, over standard input and output
+    Lsp,
+}
+
+#[derive(Args)]
+#[group(args = ["file"])]
+pub struct RunArguments {
+    /// The program's entry file
+    pub file: PathBuf,
+    #[arg(long, value_enum, default_value = "native")]
+    pub backend: Backend,
+    #[command(flatten)]
+    pub options: CompileOptions,
+    /// The program's own arguments; put `--` before them if one looks like an option of Meguru
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "ARGS")]
+    pub arguments: Vec<String>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct CompileOptions {
+    /// 0 turns off specialization and optimization
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=1))]
+    pub level: u8,
+    /// Send only the regions with handlers through LoopForm
+    #[arg(long)]
+    pub no_loop_signal_ir: bool,
+    /// Run every verifier after every pass
+    #[arg(long)]
+    pub verify: bool,
+    /// At exit, print how many objects were allocated, reused and left alive
+    #[arg(long)]
+    pub stats: bool,
+    /// Give each object an allocation of its own, so that valgrind sees it
+    #[arg(long)]
+    pub system_allocator: bool,
+}
+
+impl CompileOptions {
+    pub fn for_cir(self) -> meguru_cir::module::Options {
+        meguru_cir::module::Options { optimize: self.level > 0, loop_signal_ir: !self.no_loop_signal_ir, verify: self.verify }
+    }
+
+    pub fn for_codegen(self) -> meguru_codegen::Options {
+        meguru_codegen::Options { stats: self.stats, system_allocator: self.system_allocator, portable: false, verify: self.verify }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Backend {
+    /// Machine code
+    Native,
+    /// An interpreter of the same MIR
+    Vm,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    /// One array on standard output
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Stage {
+    Ast,
+    Cir,
+    Loopform,
+    Joinir,
+    Mir,
+    Clif,
+    Asm,
+}

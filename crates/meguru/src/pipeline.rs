@@ -1,0 +1,93 @@
+//! The steps from a file to an executable, and how each reports what stops it.
+
+use crate::arguments::CompileOptions;
+use meguru_cir::driver::{self, InternalError, Stage, guarded};
+use meguru_cir::input::Input;
+use meguru_cir::module::Module;
+use meguru_cir::program::Program;
+use meguru_codegen::Executable;
+use meguru_mir::Refusal;
+use meguru_syntax::{Diagnostic, Span};
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::Path;
+
+pub type Outcome<T> = Result<T, Failure>;
+
+pub enum Failure {
+    /// It has been shown already.
+    Reported,
+    Message(String),
+}
+
+impl Failure {
+    pub fn cannot<E: std::fmt::Display>(what: impl std::fmt::Display) -> impl FnOnce(E) -> Failure {
+        move |error| Failure::Message(format!("cannot {what}: {error}"))
+    }
+
+    pub fn internal(input: &Input) -> impl Fn(InternalError) -> Failure {
+        |error| {
+            let diagnostic = Diagnostic::error(error.span, format!("internal error in the pass `{}`: {}", error.pass, error.message));
+            show(input, &[diagnostic.with_help("this is a fault of Meguru, not of your program; please report it")]);
+            Failure::Reported
+        }
+    }
+
+    /// Gives the exit code.
+    pub fn report(self) -> i32 {
+        if let Failure::Message(message) = self {
+            _ = writeln!(std::io::stderr(), "error: {message}");
+        }
+        1
+    }
+}
+
+/// A reader that has gone away is no failure.
+pub fn print(text: &str) -> Outcome<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::cannot("write to standard output")(error)),
+        _ => Ok(()),
+    }
+}
+
+pub fn show(input: &Input, diagnostics: &[Diagnostic]) {
+    let mut stderr = std::io::stderr().lock();
+    for diagnostic in diagnostics {
+        _ = writeln!(stderr, "{}\n", diagnostic.render(&input.loaded.sources, stderr.is_terminal()));
+    }
+}
+
+pub fn load(file: &Path) -> Input {
+    Input::new(meguru_syntax::load(file, &Default::default()))
+}
+
+pub fn diagnose(input: &Input, program: &Program) -> Vec<Diagnostic> {
+    let start = Span::new(program.entry_file, 0..0);
+    guarded("check", start, || meguru_cir::check::check(program).report(&input.loaded.diagnostics))
+        .unwrap_or_else(|error| vec![Diagnostic::error(start, format!("internal error in the pass `check`: {}", error.message))])
+}
+
+/// Checks the program, and takes it up to the stage.
+pub fn to_cir<'p>(input: &Input, program: &'p Program<'p>, options: CompileOptions, last: Stage, observe: impl FnMut(Stage, &Module)) -> Outcome<Module<'p>> {
+    let diagnostics = diagnose(input, program);
+    show(input, &diagnostics);
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        return Err(Failure::Reported);
+    }
+    driver::lower(program, options.for_cir(), last, observe).map_err(Failure::internal(input))
+}
+
+pub fn module_to_mir(input: &Input, module: &Module) -> Outcome<meguru_mir::Program> {
+    meguru_mir::lower(module, &input.loaded.sources).map_err(|refusal| match refusal {
+        Refusal::Limit(message) => Failure::Message(message),
+        Refusal::Internal(error) => Failure::internal(input)(error),
+    })
+}
+
+pub fn to_mir(input: &Input, options: CompileOptions) -> Outcome<meguru_mir::Program> {
+    let program = input.declare();
+    module_to_mir(input, &to_cir(input, &program, options, Stage::JoinIr, |_, _| {})?)
+}
+
+pub fn to_executable(input: &Input, program: meguru_mir::Program, options: meguru_codegen::Options) -> Outcome<Executable> {
+    meguru_codegen::compile(program, options).map_err(Failure::internal(input))
+}

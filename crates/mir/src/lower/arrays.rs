@@ -1,0 +1,232 @@
+//! The inline paths of arrays. What inference knows of the elements decides how much of the kind is checked.
+
+use super::builder::{Held, Lowerer, Merge, access};
+use crate::ir::{Access, BinOp, Block, Compare, Op, Places, Ty, TypeOp, Value};
+use meguru_cir::ir::Var;
+use meguru_cir::specialize::Fact;
+use meguru_cir::types::{Key, Repr, Test, Type};
+use meguru_runtime::abi::{self, array, class};
+
+#[derive(Clone, Copy)]
+struct Elements {
+    /// Their primitive kinds, with `UNKNOWN` for any object.
+    kinds: Type,
+    is_counted: bool,
+    is_pointer: bool,
+    places: Places,
+}
+
+impl Elements {
+    /// How every element is stored, unless they may differ.
+    fn one_kind(self) -> Option<Repr> {
+        match self.kinds.repr() {
+            Repr::Pair => None,
+            Repr::Bool => Some(Repr::Word),
+            repr => Some(repr),
+        }
+    }
+
+    /// What an array of numbers must hold.
+    fn only_number(self) -> Option<Repr> {
+        Some(self.kinds.only(Type::NUMBER).repr()).filter(|repr| matches!(repr, Repr::Int | Repr::Float))
+    }
+}
+
+fn header(offset: i32) -> Access {
+    Access { is_length: matches!(offset, array::LENGTH | array::NUMBER_LENGTH), ..access(offset, Places::ARRAY_HEADER) }
+}
+
+impl Lowerer<'_> {
+    fn elements(&self, array: Var) -> Elements {
+        let facts = &self.module.facts;
+        let none = Elements { kinds: Type::NEVER, is_counted: false, is_pointer: true, places: Places::IMMUTABLE };
+        facts.atoms_passing(self.ty(array), Test::Native(class::ARRAY)).into_iter().fold(none, |all, atom| {
+            let ty = facts.get(Fact::Part(atom, Key::Element));
+            Elements {
+                kinds: all.kinds.with(ty).with(if ty.has_objects() { Type::UNKNOWN } else { Type::NEVER }),
+                is_counted: all.is_counted || ty.is_counted(),
+                is_pointer: all.is_pointer && ty.is_pointer(),
+                places: all.places.and(Places::elements(if facts.atoms[atom].escaped { 0 } else { atom.as_u32() })),
+            }
+        })
+    }
+
+    pub fn has_one_kind(&self, array: Var) -> bool {
+        self.elements(array).one_kind().is_some()
+    }
+
+    fn header(&mut self, array: Value, offset: i32) -> Value {
+        self.load(array, header(offset), Ty::Int)
+    }
+
+    fn guard_below(&mut self, index: Value, array: Value, limit: i32, failed: Block) {
+        let limit = self.header(array, limit);
+        let is_below = self.compare(Compare::UnsignedLt, index, limit);
+        self.guard(is_below, failed);
+    }
+
+    fn guard_kind(&mut self, array: Value, wanted: Value, failed: Block) {
+        let kind = self.header(array, array::KIND);
+        let is_it = self.compare(Compare::Eq, kind, wanted);
+        self.guard(is_it, failed);
+    }
+
+    fn slot(&mut self, array: Value, index: Value) -> Value {
+        let (data, offset) = (self.header(array, array::DATA), self.binary_with(BinOp::Shl, index, 3));
+        self.binary(BinOp::Add, data, offset)
+    }
+
+    fn tag_slot(&mut self, array: Value, index: Value, elements: Elements) -> (Value, Access) {
+        let tags = self.header(array, array::TAGS);
+        (self.binary(BinOp::Add, tags, index), Access { bytes: 1, ..access(0, elements.places) })
+    }
+
+    fn load_element(&mut self, array: Value, index: Value, repr: Repr, elements: Elements) -> Held {
+        let slot = self.slot(array, index);
+        self.load_value(slot, 0, repr, |_| elements.places)
+    }
+
+    pub fn array_length(&mut self, array: Var) -> Held {
+        let array = self.bits(array);
+        Held::new(Repr::Int, &[self.header(array, array::LENGTH)])
+    }
+
+    pub fn array_is_empty(&mut self, array: Var) -> Held {
+        let length = self.array_length(array).bits();
+        Held::new(Repr::Bool, &[self.compare_with(Compare::Eq, length, 0)])
+    }
+
+    pub fn element(&mut self, array: Var, index: Var, wanted: Repr) -> Held {
+        self.read(array, index, wanted, false)
+    }
+
+    pub fn array_get(&mut self, array: Var, index: Var, wanted: Repr) -> Held {
+        self.read(array, index, wanted, true)
+    }
+
+    fn read(&mut self, array: Var, index: Var, wanted: Repr, checks_range: bool) -> Held {
+        let (elements, array, index) = (self.elements(array), self.bits(array), self.bits(index));
+        if let Some(repr) = elements.one_kind().filter(|_| !checks_range) {
+            return self.load_element(array, index, repr, elements);
+        }
+        self.merge(wanted, |this, merge| {
+            if let Some(number) = elements.only_number().filter(|_| elements.one_kind().is_none()) {
+                // A null that inference allows is seldom really stored.
+                let other = this.new_block(&[], elements.kinds.is(Type::NUMBER.with(Type::NULL)));
+                this.guard_below(index, array, array::NUMBER_LENGTH, other);
+                let value = this.load_element(array, index, number, elements);
+                this.give(merge, &value);
+                this.enter(other);
+            }
+            let outside = this.cold_block();
+            if checks_range {
+                this.guard_below(index, array, array::LENGTH, outside);
+            }
+            let value = this.load_element(array, index, elements.one_kind().unwrap_or(Repr::Word), elements);
+            if elements.one_kind().is_some() {
+                this.give(merge, &value);
+            } else {
+                let (uniform, mixed) = (this.new_block(&[], false), this.int(array::MIXED));
+                this.guard_kind(array, mixed, uniform);
+                let (slot, byte) = this.tag_slot(array, index, elements);
+                let tag = this.load(slot, byte, Ty::Int);
+                this.give(merge, &Held::new(Repr::Pair, &[tag, value.bits()]));
+                this.enter(uniform);
+                let tag = this.header(array, array::KIND);
+                this.give(merge, &Held::new(Repr::Pair, &[tag, value.bits()]));
+            }
+            this.enter(outside);
+            let null = this.null();
+            this.give(merge, &null);
+        })
+    }
+
+    /// Runs `write` for each way that the value can be stored without changing the kind. It is told whether the
+    /// array is mixed.
+    fn storing(&mut self, array: Var, value: Var, slow: Block, write: impl Fn(&mut Self, &Held, bool)) {
+        let (elements, array) = (self.elements(array), self.bits(array));
+        if let Some(repr) = elements.one_kind() {
+            let value = self.get_as(value, repr);
+            return write(self, &value, false);
+        }
+        let (value, mixed) = (self.get_as(value, Repr::Pair), self.int(array::MIXED));
+        let differs = self.new_block(&[], elements.kinds.is(Type::NUMBER.with(Type::NULL)));
+        self.guard_kind(array, value.values[0], differs);
+        write(self, &value, false);
+        self.enter(differs);
+        self.guard_kind(array, mixed, slow);
+        write(self, &value, true);
+    }
+
+    pub fn array_set(&mut self, args: &[Var], merge: Merge, slow: Block) {
+        let (elements, array, index) = (self.elements(args[0]), self.bits(args[0]), self.bits(args[1]));
+        let write = |this: &mut Self, value: &Held, is_mixed: bool| {
+            let mut old = value.clone();
+            if elements.is_counted {
+                *old.values.last_mut().expect("a value has bits") = this.load_element(array, index, Repr::Word, elements).bits();
+            }
+            if is_mixed {
+                let (slot, byte) = this.tag_slot(array, index, elements);
+                old.values[0] = this.load(slot, byte, Ty::Int);
+                this.store(slot, byte, value.values[0]);
+            }
+            let slot = this.slot(array, index);
+            this.store(slot, access(0, elements.places), value.bits());
+            if elements.is_counted && matches!(value.repr, Repr::Word | Repr::Pair) {
+                this.release_stored(&old, elements.is_pointer);
+            }
+            let null = this.null();
+            this.give(merge, &null);
+        };
+        if let Some(number) = elements.only_number().filter(|_| elements.one_kind().is_none() && elements.kinds.is(Type::NUMBER.with(Type::NULL))) {
+            let (other, pair) = (self.cold_block(), self.get_as(args[2], Repr::Pair));
+            let is_number = self.compare_with(Compare::Eq, pair.values[0], if number == Repr::Int { abi::TAG_INT } else { abi::TAG_FLOAT });
+            self.guard(is_number, other);
+            self.guard_below(index, array, array::NUMBER_LENGTH, other);
+            let value = self.get_as(args[2], number);
+            write(self, &value, false);
+            self.enter(other);
+        }
+        self.guard_below(index, array, array::LENGTH, slow);
+        self.storing(args[0], args[2], slow, write);
+    }
+
+    fn set_length(&mut self, array: Value, length: Value, value: &Held, is_mixed: bool) {
+        self.store(array, header(array::LENGTH), length);
+        let number_length = match value.repr {
+            Repr::Int | Repr::Float => length,
+            Repr::Pair if !is_mixed => {
+                let none = self.int(0);
+                self.compute(Op::TypeOp(TypeOp::Select), &[value.values[0], length, none], Ty::Int)
+            }
+            _ => return,
+        };
+        self.store(array, header(array::NUMBER_LENGTH), number_length);
+    }
+
+    pub fn array_push(&mut self, args: &[Var], merge: Merge, slow: Block) {
+        let (elements, array) = (self.elements(args[0]), self.bits(args[0]));
+        let length = self.header(array, array::LENGTH);
+        self.guard_below(length, array, array::CAPACITY, slow);
+        self.storing(args[0], args[1], slow, |this, value, is_mixed| {
+            if is_mixed {
+                let (slot, byte) = this.tag_slot(array, length, elements);
+                this.store(slot, byte, value.values[0]);
+            }
+            let (slot, longer, null) = (this.slot(array, length), this.binary_with(BinOp::Add, length, 1), this.null());
+            this.store(slot, access(0, elements.places), value.bits());
+            this.set_length(array, longer, value, is_mixed);
+            this.give(merge, &null);
+        });
+    }
+
+    pub fn array_pop(&mut self, array: Var, merge: Merge, slow: Block) {
+        let (elements, array) = (self.elements(array), self.bits(array));
+        let length = self.header(array, array::LENGTH);
+        self.guard(length, slow);
+        let last = self.binary_with(BinOp::Sub, length, 1);
+        let value = self.load_element(array, last, elements.one_kind().unwrap_or(Repr::Word), elements);
+        self.set_length(array, last, &value, false);
+        self.give(merge, &value);
+    }
+}
