@@ -194,7 +194,7 @@ pub enum Op {
     RunCancellations,
     /// Keeps the operand alive until here.
     Keep,
-    /// The failure of the operation whose error edge starts here.
+    /// The failure of the operation whose error edge this is.
     Caught,
     /// The one way out of a function after LoopForm, with its result or with a failure.
     Leave { fails: bool },

@@ -299,8 +299,9 @@ impl Resolver<'_> {
             }
             (None, None) => {
                 let unknown = self.program.unknown(name, "box or kind of error", []);
-                self.report(meguru_syntax::Diagnostic { severity: Severity::Warning, ..unknown });
-                self.constant(ast::Literal::Bool(false))
+                let message = format!("{}, so this clause takes every failure", unknown.message);
+                self.report(meguru_syntax::Diagnostic { severity: Severity::Warning, message, ..unknown });
+                self.constant(ast::Literal::Bool(true))
             }
         }
     }

@@ -80,7 +80,7 @@ impl<'m> Lowerer<'m> {
     }
 
     pub fn caught(&mut self) -> Held {
-        let (signal, site) = (self.caught.take().expect("`Caught` starts an error edge"), self.site(None));
+        let (signal, site) = (self.caught.take().expect("`Caught` is on an error edge"), self.site(None));
         self.call_extern("trace", &[signal, site]);
         Held::new(Repr::Word, &[signal])
     }

@@ -143,26 +143,26 @@ impl Counter<'_> {
         if let Some(region) = on_error {
             let dead = held.without(self.liveness.entering(id, &region));
             let region = builder.region(|builder| {
-                builder.keep(region[0]);
                 self.release(builder, &dead);
-                let failure = builder.body.nodes[region[0]].dst.filter(|&failure| !self.liveness.after[region[0]].contains(failure));
-                failure.into_iter().for_each(|failure| builder.act(Op::Release, &[failure]));
-                self.seq(module, builder, region[1..].to_vec());
+                self.seq(module, builder, region);
             });
             builder.body.nodes[id].regions.push(region);
         }
         let is_uncounted_load = is_load(&node.op) && !moves;
-        // An assignment that nothing reads must not replace what is still to be released.
-        if !(is_uncounted_load && owned_dst.is_some() && !is_dst_live) {
-            builder.keep(id);
-        }
-        match owned_dst {
-            Some(dst) if is_uncounted_load && is_dst_live && !self.dismantled.contains(id) => builder.act(Op::Retain, &[dst]),
-            Some(dst) if !is_uncounted_load && !is_dst_live => self.release(builder, &[dst].into_iter().collect()),
+        // The old value of the result may still be held, for the error edge, and has to be released first.
+        let result = owned_dst.map(|dst| if held.contains(dst) { builder.body.new_var(builder.body.ty(dst)) } else { dst });
+        builder.body.nodes[id].dst = result.or(node.dst);
+        builder.keep(id);
+        match result {
+            Some(result) if is_uncounted_load && is_dst_live && !self.dismantled.contains(id) => builder.act(Op::Retain, &[result]),
+            Some(result) if !is_uncounted_load && !is_dst_live => self.release(builder, &[result].into_iter().collect()),
             _ => {}
         }
         if !node.op.diverges() {
             self.release(builder, &held.without(&survivors));
+        }
+        if let Some((dst, result)) = owned_dst.zip(result).filter(|(dst, result)| dst != result && is_dst_live) {
+            builder.set(dst, Op::Move, &[result]);
         }
     }
 }
