@@ -38,6 +38,7 @@ const PIPELINE: &[Step] = &[
     Step::Optimize(passes::inline::PASS),
     Step::Optimize(passes::fuse::PASS),
     Step::Optimize(passes::scalars::PASS),
+    Step::Optimize(passes::append::PASS),
     Step::Regroup,
     Step::Run(passes::effects::PASS),
     Step::Run(passes::stores::PASS),

@@ -1,6 +1,7 @@
 //! Native code from MIR, by Cranelift. This is the only crate that names it.
 
 mod barriers;
+mod condition;
 mod link;
 mod load;
 mod symbols;

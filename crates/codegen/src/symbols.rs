@@ -14,8 +14,8 @@ pub enum Symbol {
     Function(FuncRef),
     /// A built-in, by its position in the table.
     Extern(u32),
-    /// Calls that built-in and changes no register, so that a rare call costs the common path nothing. A result comes
-    /// back through a last argument.
+    /// Calls that built-in and changes no register. Like the next two it takes its arguments, and gives its result, in
+    /// the world's scratch words: even asking for an argument in a fixed register makes the allocator spill around it.
     Preserving(u32),
     /// Of a word, for code where size matters more than speed.
     Retain,
@@ -24,6 +24,10 @@ pub enum Symbol {
 
 pub fn position(builtin: &'static Builtin) -> u32 {
     builtins::all().iter().position(|other| std::ptr::eq(*other, builtin)).expect("every built-in is in the table") as u32
+}
+
+pub fn argument_words(builtin: &Builtin) -> usize {
+    builtin.params.iter().map(|param| param.ty.words()).sum()
 }
 
 pub fn gives_nothing(builtin: &Builtin) -> bool {
@@ -62,7 +66,6 @@ impl Symbol {
     /// Generated code keeps the world in the pinned register. Between it and the runtime, that is the first argument.
     pub fn signature(self, program: &Program) -> Signature {
         let words = |count: usize| vec![AbiParam::new(types::I64); count];
-        let arguments = |position: u32| builtins::all()[position as usize].params.iter().map(|param| param.ty.words()).sum::<usize>();
         let (params, returns, call_conv) = match self {
             Symbol::Function(id) if program.functions[id].signature.resumes => (words(4), words(2), RUNTIME),
             Symbol::Function(id) => {
@@ -71,12 +74,8 @@ impl Symbol {
                 // This convention has registers enough for a tag, its bits and a signal.
                 (abi(&signature.params), [abi(&signature.results), words(signature.can_fail.into())].concat(), CallConv::Tail)
             }
-            Symbol::Extern(position) => (words(1 + arguments(position)), words(2), RUNTIME),
-            Symbol::Preserving(position) => {
-                let result = usize::from(!gives_nothing(builtins::all()[position as usize]));
-                (words(arguments(position) + result), Vec::new(), CallConv::PreserveAll)
-            }
-            Symbol::Retain | Symbol::Release => (words(1), Vec::new(), CallConv::PreserveAll),
+            Symbol::Extern(position) => (words(1 + argument_words(builtins::all()[position as usize])), words(2), RUNTIME),
+            Symbol::Preserving(_) | Symbol::Retain | Symbol::Release => (Vec::new(), Vec::new(), CallConv::PreserveAll),
         };
         Signature { params, returns, call_conv }
     }

@@ -1,15 +1,16 @@
 //! Translates a MIR function, or a stub, to Cranelift's IR.
 
 use crate::Options;
-use crate::symbols::{Symbol, gives_nothing, machine_type, position};
+use crate::condition::Condition;
+use crate::symbols::{Symbol, argument_words, gives_nothing, machine_type, position};
 use cranelift_codegen::entity::SecondaryMap;
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{self as clif, BlockArg, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, TrapCode, Value};
+use cranelift_codegen::ir::{self as clif, BlockArg, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, TrapCode, Value};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 use meguru_mir::Program;
-use meguru_mir::graph::Graph;
-use meguru_mir::ir::{self as mir, BinOp, BoxCall, Callee, Compare, Const, Edge, Op, Safepoint, Terminator, Ty, TypeOp};
+use meguru_mir::graph::{Dominators, Graph, LoopTree};
+use meguru_mir::ir::{self as mir, BinOp, BoxCall, Callee, Const, Edge, Op, Safepoint, Terminator, Ty, TypeOp};
 use meguru_runtime::signature::Builtin;
 use meguru_runtime::{abi, builtins};
 use std::collections::BTreeMap;
@@ -22,22 +23,23 @@ pub struct Emitter<'e> {
     pub options: Options,
     pub builder: FunctionBuilder<'e>,
     imports: BTreeMap<Symbol, clif::FuncRef>,
-    result_slot: Option<clif::StackSlot>,
 }
 
 pub fn translate(program: &Program, options: Options, symbol: Symbol, function: &mut clif::Function, context: &mut FunctionBuilderContext) {
     function.signature = symbol.signature(program);
-    let mut emitter = Emitter { program, options, builder: FunctionBuilder::new(function, context), imports: BTreeMap::new(), result_slot: None };
+    let mut emitter = Emitter { program, options, builder: FunctionBuilder::new(function, context), imports: BTreeMap::new() };
     let entry = emitter.builder.create_block();
     emitter.builder.append_block_params_for_function_params(entry);
     emitter.builder.switch_to_block(entry);
     let params = emitter.builder.block_params(entry).to_vec();
     match symbol {
         Symbol::Function(id) => {
-            let (values, blocks) = Default::default();
-            Translator { out: &mut emitter, function: &program.functions[id], values, blocks, callers_world: None, is_cold: false }.function(&params);
+            let ((values, blocks, comparisons), function) = (Default::default(), &program.functions[id]);
+            let graph = Graph::new(function);
+            let loops = LoopTree::new(&graph, &Dominators::new(&graph));
+            Translator { out: &mut emitter, function, values, blocks, comparisons, loops, callers_world: None, is_cold: false }.function(&graph, &params);
         }
-        stub => emitter.stub(stub, &params),
+        stub => emitter.stub(stub),
     }
     emitter.builder.seal_all_blocks();
     emitter.builder.finalize(FRONTEND);
@@ -74,28 +76,34 @@ impl Emitter<'_> {
             let world = self.world();
             return self.call(Symbol::Extern(position(builtin)), &[&[world], args].concat());
         }
-        if gives_nothing(builtin) {
-            self.call(Symbol::Preserving(position(builtin)), args);
-            return vec![self.int(0); 2];
-        }
-        let slot = *self.result_slot.get_or_insert_with(|| self.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 16, 3)));
-        let result = self.builder.ins().stack_addr(I64, slot, 0);
-        self.call(Symbol::Preserving(position(builtin)), &[args, &[result]].concat());
-        [0, 8].into_iter().map(|offset| self.builder.ins().load(I64, TRUSTED, result, offset)).collect()
+        self.call_stub(Symbol::Preserving(position(builtin)), args);
+        if gives_nothing(builtin) { vec![self.int(0); 2] } else { self.read_scratch(2) }
     }
 
-    fn stub(&mut self, stub: Symbol, params: &[Value]) {
-        match stub {
-            Symbol::Preserving(position) => {
-                let builtin = builtins::all()[position as usize];
-                let (args, result) = params.split_at(params.len() - usize::from(!gives_nothing(builtin)));
-                let values = self.call_runtime(builtin, args, false);
-                for &result in result {
-                    values.iter().zip([0, 8]).for_each(|(&value, offset)| _ = self.builder.ins().store(TRUSTED, value, result, offset));
-                }
-            }
-            Symbol::Retain => self.retain(params, false),
-            _ => self.release(params, false),
+    pub fn call_stub(&mut self, stub: Symbol, args: &[Value]) {
+        self.write_scratch(args);
+        self.call(stub, &[]);
+    }
+
+    fn write_scratch(&mut self, values: &[Value]) {
+        let (world, offsets) = (self.world(), (abi::world::SCRATCH..).step_by(8));
+        values.iter().zip(offsets).for_each(|(&value, offset)| _ = self.builder.ins().store(TRUSTED, value, world, offset));
+    }
+
+    fn read_scratch(&mut self, count: usize) -> Vec<Value> {
+        let (world, offsets) = (self.world(), (abi::world::SCRATCH..).step_by(8));
+        offsets.take(count).map(|offset| self.builder.ins().load(I64, TRUSTED, world, offset)).collect()
+    }
+
+    fn stub(&mut self, stub: Symbol) {
+        if let Symbol::Preserving(position) = stub {
+            let builtin = builtins::all()[position as usize];
+            let args = self.read_scratch(argument_words(builtin));
+            let result = self.call_runtime(builtin, &args, false);
+            self.write_scratch(if gives_nothing(builtin) { &[] } else { &result });
+        } else {
+            let word = self.read_scratch(1);
+            if stub == Symbol::Retain { self.retain(&word, false) } else { self.release(&word, false) }
         }
         self.builder.ins().return_(&[]);
     }
@@ -106,14 +114,16 @@ struct Translator<'t, 'e> {
     function: &'t mir::Function,
     values: SecondaryMap<mir::Value, Option<Value>>,
     blocks: SecondaryMap<mir::Block, Option<clif::Block>>,
+    comparisons: SecondaryMap<mir::Value, Option<Condition>>,
+    loops: LoopTree,
     /// What the pinned register held when the runtime called.
     callers_world: Option<Value>,
     is_cold: bool,
 }
 
 impl Translator<'_, '_> {
-    fn function(&mut self, mut params: &[Value]) {
-        let (function, graph) = (self.function, Graph::new(self.function));
+    fn function(&mut self, graph: &Graph, mut params: &[Value]) {
+        let function = self.function;
         if function.signature.resumes {
             self.callers_world = Some(self.out.world());
             self.out.builder.ins().set_pinned_reg(params[0]);
@@ -176,16 +186,14 @@ impl Translator<'_, '_> {
             Op::BinOp(BinOp::Div) if self.function.bits(inst.args[1]).is_none_or(|bits| bits as i64 == -1) => divide(&mut out.builder, args[0], args[1]),
             Op::BinOp(op) => binary(&mut out.builder, op, args[0], args[1]),
             Op::Compare(compare) => {
-                let ins = out.builder.ins();
-                let holds = match compare {
-                    Compare::Eq => ins.icmp(IntCC::Equal, args[0], args[1]),
-                    Compare::Lt => ins.icmp(IntCC::SignedLessThan, args[0], args[1]),
-                    Compare::UnsignedLt => ins.icmp(IntCC::UnsignedLessThan, args[0], args[1]),
-                    Compare::FloatEq => ins.fcmp(FloatCC::Equal, args[0], args[1]),
-                    Compare::FloatLt => ins.fcmp(FloatCC::LessThan, args[0], args[1]),
-                    Compare::FloatLe => ins.fcmp(FloatCC::LessThanOrEqual, args[0], args[1]),
-                };
+                let condition = Condition::new(compare, args[0], args[1]);
+                self.comparisons[inst.results[0]] = Some(condition);
+                let holds = condition.evaluate(&mut out.builder);
                 out.builder.ins().uextend(I64, holds)
+            }
+            Op::TypeOp(TypeOp::Select) if let Some(condition) = self.comparisons[inst.args[0]] => {
+                let holds = condition.evaluate(&mut out.builder);
+                out.builder.ins().select(holds, args[1], args[2])
             }
             Op::TypeOp(op) => {
                 let ins = out.builder.ins();
@@ -210,7 +218,9 @@ impl Translator<'_, '_> {
             Op::Safepoint(Safepoint::StackExhausted) => {
                 let (world, pointer) = (out.world(), out.builder.ins().get_stack_pointer(I64));
                 let limit = out.builder.ins().load(I64, TRUSTED, world, abi::world::STACK_LIMIT);
-                let is_exhausted = out.builder.ins().icmp(IntCC::UnsignedLessThan, pointer, limit);
+                let condition = Condition::Int(IntCC::UnsignedLessThan, pointer, limit);
+                self.comparisons[inst.results[0]] = Some(condition);
+                let is_exhausted = condition.evaluate(&mut out.builder);
                 out.builder.ins().uextend(I64, is_exhausted)
             }
             op => {
@@ -240,10 +250,21 @@ impl Translator<'_, '_> {
         self.out.builder.ins().jump(target, &args);
     }
 
-    /// The second edge is the one that Cranelift lays out next.
-    fn branch(&mut self, condition: Value, then: &Edge, otherwise: &Edge) {
-        let ((then, then_args), (otherwise, otherwise_args)) = (self.edge(then), self.edge(otherwise));
-        self.out.builder.ins().brif(condition, then, &then_args, otherwise, &otherwise_args);
+    /// Cranelift lays the second target of a branch out next, and weighs uses for register allocation by where they
+    /// lie between a loop's header and its end. So that target must be the one that stays in the loop, or is not rare.
+    fn branch(&mut self, condition: Condition, then: &Edge, otherwise: &Edge) {
+        let rank = |edge: &Edge| {
+            let depth = self.loops.innermost[edge.target].map_or(0, |inner| self.loops.loops[inner].depth);
+            (depth, !self.function.blocks[edge.target].is_cold)
+        };
+        let (condition, far, next) = if rank(then) >= rank(otherwise) { (condition.negated(), otherwise, then) } else { (condition, then, otherwise) };
+        let ((far, far_args), (next, next_args)) = (self.edge(far), self.edge(next));
+        let holds = condition.evaluate(&mut self.out.builder);
+        self.out.builder.ins().brif(holds, far, &far_args, next, &next_args);
+    }
+
+    fn equals(&mut self, value: Value, bits: u64) -> Condition {
+        Condition::Int(IntCC::Equal, value, self.out.int(bits))
     }
 
     fn terminator(&mut self, terminator: &Terminator) {
@@ -256,11 +277,11 @@ impl Translator<'_, '_> {
                 self.out.builder.ins().return_(&values);
             }
             Terminator::Branch { value, cases, edges } => {
-                let value = self.value(*value);
+                let (comparison, value) = (self.comparisons[*value], self.value(*value));
                 match cases[..] {
-                    [0] => self.branch(value, &edges[1], &edges[0]),
+                    [0] if let Some(holds) = comparison => self.branch(holds, &edges[1], &edges[0]),
                     [case] => {
-                        let is_case = self.out.builder.ins().icmp_imm_s(IntCC::Equal, value, case as i64);
+                        let is_case = self.equals(value, case);
                         self.branch(is_case, &edges[0], &edges[1]);
                     }
                     _ => self.switch(value, cases, edges),
@@ -271,8 +292,8 @@ impl Translator<'_, '_> {
                 let results = self.call(*callee, &args);
                 let signal = results[results.len() - 1];
                 let failed = match callee {
-                    Callee::Function(_) => signal,
-                    Callee::Extern(_) => self.out.builder.ins().icmp_imm_s(IntCC::Equal, results[0], abi::TAG_SIGNAL as i64),
+                    Callee::Function(_) => self.equals(signal, 0).negated(),
+                    Callee::Extern(_) => self.equals(results[0], abi::TAG_SIGNAL),
                 };
                 self.define(&self.function.blocks[ok.target].params, &results);
                 self.define(&self.function.blocks[error.target].params, &[signal]);

@@ -171,11 +171,13 @@ pub mod world {
     pub const CAPTURE_TAIL: i32 = 16;
     /// Not 0 while a released generator or continuation waits for its handlers to be run.
     pub const CANCELLATIONS: i32 = 24;
-    pub const ALLOCATED: i32 = 32;
-    pub const FREED: i32 = 40;
-    pub const REUSED: i32 = 48;
+    /// Five words, through which a rare call passes its arguments and gets its result.
+    pub const SCRATCH: i32 = 32;
+    pub const ALLOCATED: i32 = 72;
+    pub const FREED: i32 = 80;
+    pub const REUSED: i32 = 88;
     /// The free cells of `size` bytes are a list at `FREE_LISTS + size`, linked through their first words.
-    pub const FREE_LISTS: i32 = 56;
+    pub const FREE_LISTS: i32 = 96;
     /// Sizes are multiples of 8. Larger cells than this have no free list.
     pub const LARGEST_LISTED: u32 = 256;
 }

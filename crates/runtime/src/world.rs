@@ -22,6 +22,7 @@ pub struct World {
     slots_address: *mut u64,
     pub capture_tail: *mut u64,
     pub cancellations: u64,
+    scratch: [u64; 5],
     pub heap: Heap,
     pub program: Arc<Program>,
     /// An object is being destroyed, so any other that dies waits in `dying`.
@@ -43,6 +44,7 @@ const _: () = {
     assert!(offset_of!(World, slots_address) == abi::world::SLOTS as usize);
     assert!(offset_of!(World, capture_tail) == abi::world::CAPTURE_TAIL as usize);
     assert!(offset_of!(World, cancellations) == abi::world::CANCELLATIONS as usize);
+    assert!(offset_of!(World, scratch) == abi::world::SCRATCH as usize);
     assert!(offset_of!(World, heap.allocated) == abi::world::ALLOCATED as usize);
     assert!(offset_of!(World, heap.freed) == abi::world::FREED as usize);
     assert!(offset_of!(World, heap.reused) == abi::world::REUSED as usize);
@@ -56,6 +58,7 @@ impl World {
             slots_address: std::ptr::null_mut(),
             capture_tail: std::ptr::null_mut(),
             cancellations: 0,
+            scratch: [0; 5],
             heap: Heap::new(program.options.system_allocator),
             program: program.clone(),
             destroying: false,

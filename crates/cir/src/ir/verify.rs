@@ -68,7 +68,9 @@ impl<'b> Verifier<'b> {
         if !self.allowed.contains(&node.op.family()) {
             self.report(id, Violation::FamilyNotAllowed(node.op.family()));
         }
-        if let Some(&var) = node.uses().iter().find(|&&var| self.assignments[var] == 0) {
+        // Until `own` starts it as unset, a variable may be read after a dispatch that none of its assignments reach.
+        let is_settled = self.handlers_remain || self.allowed.contains(&Family::Ownership);
+        if let Some(&var) = node.uses().iter().find(|&&var| is_settled && self.assignments[var] == 0) {
             self.report(id, Violation::NeverAssigned(var));
         }
         let defined = match node.op {

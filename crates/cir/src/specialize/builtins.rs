@@ -28,7 +28,10 @@ impl Expander<'_, '_> {
         };
         for (_, &stored) in builtin.params.iter().zip(&args).filter(|(param, _)| param.ty == Ty::Element) {
             let ty = self.ty(stored);
-            container.iter().for_each(|&atom| self.facts().flow(Fact::Part(atom, Key::Element), ty));
+            for &atom in &container {
+                self.facts().flow(Fact::Part(atom, Key::Element), ty);
+                self.facts().flow(Fact::HoldsNull(atom), if ty == Type::NULL { ty } else { Type::NEVER });
+            }
         }
         let ty = match self.special_result(builtin.name, &args, &container) {
             Some(ty) => ty,

@@ -39,6 +39,8 @@ pub enum Fact {
     /// Changes whenever an atom that passes the test escapes.
     Escapes(Test),
     Finalisable(Atom),
+    /// The program stores a null here on purpose, and not only what a read out of range might give.
+    HoldsNull(Atom),
     /// The program can tell when some object is released.
     Observing,
 }

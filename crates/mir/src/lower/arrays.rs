@@ -13,6 +13,7 @@ struct Elements {
     kinds: Type,
     is_counted: bool,
     is_pointer: bool,
+    holds_null: bool,
     places: Places,
 }
 
@@ -24,6 +25,11 @@ impl Elements {
             Repr::Bool => Some(Repr::Word),
             repr => Some(repr),
         }
+    }
+
+    /// The one kind of number that it holds, if a null is only possible in theory.
+    fn likely_number(self) -> Option<Repr> {
+        self.only_number().filter(|_| self.one_kind().is_none() && self.kinds.is(Type::NUMBER.with(Type::NULL)) && !self.holds_null)
     }
 
     /// What an array of numbers must hold.
@@ -39,13 +45,14 @@ fn header(offset: i32) -> Access {
 impl Lowerer<'_> {
     fn elements(&self, array: Var) -> Elements {
         let facts = &self.module.facts;
-        let none = Elements { kinds: Type::NEVER, is_counted: false, is_pointer: true, places: Places::IMMUTABLE };
+        let none = Elements { kinds: Type::NEVER, is_counted: false, is_pointer: true, holds_null: false, places: Places::IMMUTABLE };
         facts.atoms_passing(self.ty(array), Test::Native(class::ARRAY)).into_iter().fold(none, |all, atom| {
             let ty = facts.get(Fact::Part(atom, Key::Element));
             Elements {
                 kinds: all.kinds.with(ty).with(if ty.has_objects() { Type::UNKNOWN } else { Type::NEVER }),
                 is_counted: all.is_counted || ty.is_counted(),
                 is_pointer: all.is_pointer && ty.is_pointer(),
+                holds_null: all.holds_null || !facts.get(Fact::HoldsNull(atom)).is_never(),
                 places: all.places.and(Places::elements(if facts.atoms[atom].escaped { 0 } else { atom.as_u32() })),
             }
         })
@@ -111,12 +118,15 @@ impl Lowerer<'_> {
         }
         self.merge(wanted, |this, merge| {
             if let Some(number) = elements.only_number().filter(|_| elements.one_kind().is_none()) {
-                // A null that inference allows is seldom really stored.
-                let other = this.new_block(&[], elements.kinds.is(Type::NUMBER.with(Type::NULL)));
+                let other = this.new_block(&[], elements.likely_number().is_some());
                 this.guard_below(index, array, array::NUMBER_LENGTH, other);
                 let value = this.load_element(array, index, number, elements);
                 this.give(merge, &value);
                 this.enter(other);
+                if elements.likely_number().is_some() {
+                    let value = this.call_extern("array_get", &[array, index]);
+                    return this.give(merge, &value);
+                }
             }
             let outside = this.cold_block();
             if checks_range {
@@ -150,12 +160,14 @@ impl Lowerer<'_> {
             return write(self, &value, false);
         }
         let (value, mixed) = (self.get_as(value, Repr::Pair), self.int(array::MIXED));
-        let differs = self.new_block(&[], elements.kinds.is(Type::NUMBER.with(Type::NULL)));
+        let differs = if elements.likely_number().is_some() { slow } else { self.new_block(&[], false) };
         self.guard_kind(array, value.values[0], differs);
         write(self, &value, false);
-        self.enter(differs);
-        self.guard_kind(array, mixed, slow);
-        write(self, &value, true);
+        if differs != slow {
+            self.enter(differs);
+            self.guard_kind(array, mixed, slow);
+            write(self, &value, true);
+        }
     }
 
     pub fn array_set(&mut self, args: &[Var], merge: Merge, slow: Block) {
@@ -178,14 +190,13 @@ impl Lowerer<'_> {
             let null = this.null();
             this.give(merge, &null);
         };
-        if let Some(number) = elements.only_number().filter(|_| elements.one_kind().is_none() && elements.kinds.is(Type::NUMBER.with(Type::NULL))) {
-            let (other, pair) = (self.cold_block(), self.get_as(args[2], Repr::Pair));
-            let is_number = self.compare_with(Compare::Eq, pair.values[0], if number == Repr::Int { abi::TAG_INT } else { abi::TAG_FLOAT });
-            self.guard(is_number, other);
-            self.guard_below(index, array, array::NUMBER_LENGTH, other);
+        if let Some(number) = elements.likely_number() {
+            let tag = self.get_as(args[2], Repr::Pair).values[0];
+            let is_number = self.compare_with(Compare::Eq, tag, if number == Repr::Int { abi::TAG_INT } else { abi::TAG_FLOAT });
+            self.guard(is_number, slow);
+            self.guard_below(index, array, array::NUMBER_LENGTH, slow);
             let value = self.get_as(args[2], number);
-            write(self, &value, false);
-            self.enter(other);
+            return write(self, &value, false);
         }
         self.guard_below(index, array, array::LENGTH, slow);
         self.storing(args[0], args[2], slow, write);

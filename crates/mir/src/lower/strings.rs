@@ -1,7 +1,7 @@
 //! The inline paths of strings: lengths, single ASCII characters, and comparisons of short strings.
 
-use super::builder::{Held, Lowerer, Merge, access};
-use crate::ir::{Access, BinOp, Block, Compare, Places, Ty, Value};
+use super::builder::{Held, Lowerer, Merge};
+use crate::ir::{Access, BinOp, Block, Compare, Op, Places, Ty, TypeOp, Value};
 use meguru_cir::ir::Var;
 use meguru_cir::types::Repr;
 use meguru_runtime::abi::{self, string};
@@ -9,8 +9,17 @@ use meguru_runtime::abi::{self, string};
 const ONE_ASCII_CHARACTER: u64 = abi::SHORT_ASCII | 1 << 56;
 
 impl Lowerer<'_> {
-    fn heap_length(&mut self, text: Value, offset: i32) -> Value {
-        self.load(text, Access { offset, bytes: 4, places: Places::IMMUTABLE, is_length: true }, Ty::Int)
+    fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.compute(Op::TypeOp(TypeOp::Select), &[condition, then, otherwise], Ty::Int)
+    }
+
+    /// A field of a string on the heap, or else `short`. Both forms are read without a branch, the short one from the
+    /// world, which is always there: so nothing is mispredicted, and a loop over one string can hoist it all.
+    fn either_form(&mut self, text: Value, offset: i32, bytes: u8, short: Value) -> Value {
+        let (is_on_heap, world) = (self.is_pointer(text), self.world());
+        let object = self.select(is_on_heap, text, world);
+        let field = self.load(object, Access { offset, bytes, places: Places::IMMUTABLE, is_length: bytes < 8 }, Ty::Int);
+        self.select(is_on_heap, field, short)
     }
 
     fn short_length(&mut self, text: Value) -> Value {
@@ -18,22 +27,18 @@ impl Lowerer<'_> {
         self.binary_with(BinOp::And, top, abi::SHORT_STRING_CAPACITY as u64)
     }
 
-    /// Runs `on` for a string on the heap, and for a short ASCII one, each with its length at `offset`.
-    fn on_both_forms(&mut self, text: Value, offset: i32, slow: Block, on: impl Fn(&mut Self, Value, bool)) {
-        let (is_on_heap, short) = (self.is_pointer(text), self.new_block(&[], false));
-        self.guard(is_on_heap, short);
-        let length = self.heap_length(text, offset);
-        on(self, length, true);
-        self.enter(short);
-        let is_ascii = self.compare_with(Compare::Lt, text, abi::SHORT_UNICODE);
-        self.guard(is_ascii, slow);
-        let length = self.short_length(text);
-        on(self, length, false);
+    /// Goes on unless the string is short and beyond ASCII. Those words are the only ones from that marker up.
+    fn unless_short_unicode(&mut self, text: Value, slow: Block) {
+        let is_simple = self.compare_with(Compare::UnsignedLt, text, abi::SHORT_UNICODE);
+        self.guard(is_simple, slow);
     }
 
     pub fn string_length(&mut self, text: Var, merge: Merge, slow: Block) {
         let text = self.bits(text);
-        self.on_both_forms(text, string::LENGTH, slow, |this, length, _| this.give(merge, &Held::new(Repr::Int, &[length])));
+        self.unless_short_unicode(text, slow);
+        let short = self.short_length(text);
+        let length = self.either_form(text, string::LENGTH, 4, short);
+        self.give(merge, &Held::new(Repr::Int, &[length]));
     }
 
     pub fn short_byte_length(&mut self, text: Var, merge: Merge, slow: Block) {
@@ -44,33 +49,29 @@ impl Lowerer<'_> {
         self.give(merge, &Held::new(Repr::Int, &[length]));
     }
 
-    fn with_ascii_byte(&mut self, args: &[Var], slow: Block, then: impl Fn(&mut Self, Value)) {
-        let (text, index) = (self.bits(args[0]), self.bits(args[1]));
-        self.on_both_forms(text, string::ASCII_LENGTH, slow, |this, length, is_on_heap| {
-            let is_inside = this.compare(Compare::UnsignedLt, index, length);
-            this.guard(is_inside, slow);
-            let byte = if is_on_heap {
-                let data = this.load(text, access(string::DATA, Places::IMMUTABLE), Ty::Int);
-                let address = this.binary(BinOp::Add, data, index);
-                this.load(address, Access { offset: 0, bytes: 1, places: Places::IMMUTABLE, is_length: true }, Ty::Int)
-            } else {
-                let bits = this.binary_with(BinOp::Shl, index, 3);
-                let shifted = this.binary(BinOp::Shr, text, bits);
-                this.binary_with(BinOp::And, shifted, 0xFF)
-            };
-            then(this, byte);
-        });
+    fn ascii_byte(&mut self, args: &[Var], slow: Block) -> Value {
+        let (text, index, world) = (self.bits(args[0]), self.bits(args[1]), self.world());
+        self.unless_short_unicode(text, slow);
+        let short = self.short_length(text);
+        let (length, data) = (self.either_form(text, string::ASCII_LENGTH, 4, short), self.either_form(text, string::DATA, 8, world));
+        let is_inside = self.compare(Compare::UnsignedLt, index, length);
+        self.guard(is_inside, slow);
+        let (address, bits) = (self.binary(BinOp::Add, data, index), self.binary_with(BinOp::Shl, index, 3));
+        let on_heap = self.load(address, Access { offset: 0, bytes: 1, places: Places::IMMUTABLE, is_length: true }, Ty::Int);
+        let (shifted, is_on_heap) = (self.binary(BinOp::Shr, text, bits), self.is_pointer(text));
+        let in_word = self.binary_with(BinOp::And, shifted, 0xFF);
+        self.select(is_on_heap, on_heap, in_word)
     }
 
     pub fn character_code(&mut self, args: &[Var], merge: Merge, slow: Block) {
-        self.with_ascii_byte(args, slow, |this, byte| this.give(merge, &Held::new(Repr::Int, &[byte])));
+        let byte = self.ascii_byte(args, slow);
+        self.give(merge, &Held::new(Repr::Int, &[byte]));
     }
 
     pub fn character(&mut self, args: &[Var], merge: Merge, slow: Block) {
-        self.with_ascii_byte(args, slow, |this, byte| {
-            let word = this.binary_with(BinOp::Or, byte, ONE_ASCII_CHARACTER);
-            this.give(merge, &Held::new(Repr::Word, &[word]));
-        });
+        let byte = self.ascii_byte(args, slow);
+        let word = self.binary_with(BinOp::Or, byte, ONE_ASCII_CHARACTER);
+        self.give(merge, &Held::new(Repr::Word, &[word]));
     }
 
     pub fn substring(&mut self, args: &[Var], merge: Merge, slow: Block) {

@@ -3,9 +3,11 @@
 mod duplicate;
 mod numbering;
 mod ranges;
+mod selection;
 mod temperature;
 mod threading;
 mod tidy;
+mod versioning;
 
 use crate::ir::Function;
 use meguru_cir::driver::{InternalError, guarded};
@@ -37,6 +39,15 @@ pub fn optimize(function: &mut Function, check: Check) -> Result<(), InternalErr
             }
             run("tidy", tidy::tidy)?;
             run("number-values", numbering::number_values)?;
+            run("tidy", tidy::tidy)?;
+        }
+        run("mark-cold", temperature::mark_cold)?;
+        if run("version-loops", versioning::version_loops)? {
+            run("tidy", tidy::tidy)?;
+            run("number-values", numbering::number_values)?;
+            run("tidy", tidy::tidy)?;
+        }
+        while run("select-values", selection::select_values)? {
             run("tidy", tidy::tidy)?;
         }
         if run("rotate-loops", threading::rotate_loops)? {

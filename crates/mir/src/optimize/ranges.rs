@@ -4,7 +4,7 @@
 //! reaching 2^62 by such steps would take a century. This covers induction variables that count up.
 
 use crate::graph::Graph;
-use crate::ir::{BinOp, BoxCall, Function, Inst, Op, Terminator, Value};
+use crate::ir::{BinOp, BoxCall, Function, Inst, Op, Terminator, TypeOp, Value};
 use cranelift_entity::EntitySet;
 
 pub struct Ranges {
@@ -51,6 +51,7 @@ impl Ranges {
         match inst.op {
             Op::BoxCall(BoxCall::Load(access)) => access.is_length,
             Op::Compare(_) => true,
+            Op::TypeOp(TypeOp::Select) => small(1) && small(2),
             Op::BinOp(BinOp::Add) => small(0) && is_step(1) || is_step(0) && small(1),
             Op::BinOp(BinOp::And) => small(0) || small(1),
             Op::BinOp(BinOp::Rem | BinOp::UnsignedRem | BinOp::Shr | BinOp::UnsignedDiv) => small(0),

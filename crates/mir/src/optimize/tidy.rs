@@ -48,7 +48,7 @@ fn takes_arguments(function: &Function, graph: &Graph, block: Block) -> bool {
     graph.incoming[block].first().is_some_and(|from| !matches!(function.blocks[from.0].terminator, Terminator::Invoke { .. }))
 }
 
-fn forward_single_values(function: &mut Function, graph: &Graph) {
+pub fn forward_single_values(function: &mut Function, graph: &Graph) {
     let merges: Vec<Block> = graph.order.iter().copied().filter(|&block| !function.blocks[block].params.is_empty() && takes_arguments(function, graph, block)).collect();
     let (mut aliases, mut changed) = (Aliases::default(), true);
     while std::mem::take(&mut changed) {

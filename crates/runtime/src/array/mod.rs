@@ -219,7 +219,8 @@ impl Array {
     }
 
     fn grow(&mut self, heap: &mut Heap) {
-        let capacity = (2 * self.length).max(SMALLEST_CAPACITY);
+        // While it is small, moving an array costs more than the room that it leaves unused.
+        let capacity = (if self.length < 64 { 4 } else { 2 } * self.length).max(SMALLEST_CAPACITY);
         if self.front > 0 || self.capacity == 0 {
             return self.relocate(heap, self.front.min(self.length / 2), capacity);
         }

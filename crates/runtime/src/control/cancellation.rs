@@ -18,6 +18,7 @@ pub struct Suspended {
 }
 
 impl From<Chain> for Suspended {
+    #[inline]
     fn from(chain: Chain) -> Self {
         Self { chain, scopes: Detached::default() }
     }

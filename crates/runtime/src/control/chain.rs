@@ -59,6 +59,8 @@ pub struct FrameClass {
     pub has_handlers: bool,
     /// Not a frame, but a cell that is copied with the frames that hold it.
     pub per_resumption: bool,
+    /// A copy needs no more than its fields retained: the program has no such cells, and it is not a delimiter.
+    is_self_contained: bool,
     /// The fields that can hold an object.
     pub counted: Box<[Field]>,
 }
@@ -73,12 +75,13 @@ impl FrameClass {
         Self::add_native::<WalkFrame>(&mut table);
         // It has to end the generator that it was running.
         table[native_class::GENERATOR as usize].has_handlers = true;
+        let is_self_contained = !image.classes.iter().any(|class| matches!(class.kind, ClassKind::Cell { per_resumption: true }));
         table.extend(image.classes.iter().map(|class| {
             let plain = Self::plain(resume_nothing, class.size);
             let counted = class.fields.iter().filter(|field| matches!(field.repr, Repr::Word | Repr::Pair)).cloned();
             match class.kind {
                 ClassKind::Frame { resume: function, has_handlers } => {
-                    Self { resume: resume(function), has_handlers, counted: counted.collect(), ..plain }
+                    Self { resume: resume(function), has_handlers, is_self_contained, counted: counted.collect(), ..plain }
                 }
                 ClassKind::Cell { per_resumption } => Self { per_resumption, counted: counted.collect(), ..plain },
                 _ => plain,
@@ -88,7 +91,7 @@ impl FrameClass {
     }
 
     fn plain(resume: Resume, size: u32) -> Self {
-        Self { resume, size, has_handlers: false, per_resumption: false, counted: Box::default() }
+        Self { resume, size, has_handlers: false, per_resumption: false, is_self_contained: false, counted: Box::default() }
     }
 
     fn add_native<T: NativeFrame>(table: &mut [Self]) {
@@ -219,6 +222,11 @@ impl Chain {
 
     #[inline]
     pub fn has_handlers(self, world: &World) -> bool {
+        if let (Some(frame), 1) = (self.innermost, self.depth)
+            && frame.class() != native_class::DELIMITER
+        {
+            return FrameClass::of(world, frame).has_handlers;
+        }
         self.any_frame(|frame| FrameClass::of(world, frame).has_handlers)
     }
 
@@ -236,8 +244,22 @@ impl Chain {
     }
 
     /// Makes the chain a copy of itself. The original frames stay with their owner.
-    #[inline]
+    #[inline(always)]
     pub fn duplicate(&mut self, world: &mut World) {
+        if let (Some(frame), 1) = (self.innermost, self.depth)
+            && let class = FrameClass::of(world, frame)
+            && class.is_self_contained
+        {
+            let copy = super::copy_cell(world, frame, class.size);
+            class.counted.iter().for_each(|field| _ = copy.field(field).retain());
+            *self = Self { innermost: Some(copy), outermost: Some(copy), depth: 1 };
+        } else {
+            self.duplicate_nested(world);
+        }
+    }
+
+    #[inline(never)]
+    fn duplicate_nested(&mut self, world: &mut World) {
         let mut cells = Vec::new();
         let mut delimiters = Vec::new();
         self.duplicate_frames(world, &mut cells, &mut delimiters);

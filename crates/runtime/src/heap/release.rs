@@ -3,7 +3,7 @@
 use super::LARGEST_CELL;
 use crate::abi::{TAG_WORD, Value, class};
 use crate::array::Array;
-use crate::builtins::{Own, Raw};
+use crate::builtins::Raw;
 use crate::failure::{Error, Failure};
 use crate::handle::Handle;
 use crate::image::{Class, ClassKind, Repr};
@@ -159,11 +159,6 @@ builtins! {
         Raw(world.heap.allocate(size.0 as usize).as_ptr() as u64)
     }
 
-    #[effects(EXTERNAL)]
-    fn refill(world, size: Raw) {
-        world.heap.refill(size.0 as usize);
-    }
-
     #[effects(MUTATES)]
     fn free_cell(world, cell: Object, size: Raw) {
         world.heap.free_cell(cell.cell(), size.0 as usize);
@@ -172,11 +167,6 @@ builtins! {
     #[effects(MUTATES)]
     fn destroy(world, object: Object) {
         world.destroy(object);
-    }
-
-    #[effects(MUTATES)]
-    fn release_value(world, value: Own<Value>) {
-        world.release(value.0);
     }
 
     #[effects(MUTATES)]

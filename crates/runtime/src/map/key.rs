@@ -14,8 +14,13 @@ pub enum Key {
 }
 
 impl Key {
-    #[inline]
+    #[inline(always)]
     pub fn of_text(text: Str) -> Self {
+        if text.as_bytes().first().is_some_and(|&first| first > b'9') { Self::Str(text) } else { Self::of_any_text(text) }
+    }
+
+    #[inline(never)]
+    fn of_any_text(text: Str) -> Self {
         match text.as_bytes() {
             [b'0'] => Self::Int(0),
             [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] if text.ends_with(|last: char| last.is_ascii_digit()) => {

@@ -43,7 +43,8 @@ impl Entry {
     fn has_key(&self, key: Key, hash: u32) -> bool {
         match key {
             Key::Int(number) => self.key_bits == number as u64 && self.key_is_int,
-            Key::Str(text) => self.hash == hash && !self.key_is_int && text.equals(Str::from_word(self.key_bits)),
+            Key::Str(_) if self.key_is_int => false,
+            Key::Str(text) => self.key_bits == text.word() || self.hash == hash && text.equals(Str::from_word(self.key_bits)),
         }
     }
 

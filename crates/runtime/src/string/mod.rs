@@ -139,6 +139,27 @@ impl Long {
         self.extend(text.len(), length)
     }
 
+    /// Appends a short ASCII string by one store, if this string is unique and has eight bytes to spare.
+    #[inline(always)]
+    fn append_word(self, word: u64) -> bool {
+        let (size, end) = ((word >> 56 & 7) as usize, self.range().end);
+        let has_room = self.0.count() == 1
+            && match self.shared() {
+                None => TAIL + self.fields().bytes as usize + 8 <= self.inline_size(),
+                Some(shared) => shared.buffer.room_after(self.range()).is_some_and(|room| room >= 8) && (self.fields().bytes as usize) < LONGEST - 8,
+            };
+        if has_room {
+            // SAFETY: there is room for the whole word, which no string covers yet.
+            unsafe {
+                end.cast().write_unaligned(word);
+                self.shared().into_iter().for_each(|shared| shared.buffer.use_up_to(end.add(size)));
+            }
+            self.extend(size, size);
+        }
+        has_room
+    }
+
+    #[inline]
     fn range(self) -> Range<NonNull<u8>> {
         let Fields { data, bytes, .. } = *self.fields();
         // SAFETY: the string has that many bytes.
@@ -150,10 +171,14 @@ impl Long {
 /// `target` must have room for `source`, and not overlap it.
 #[inline]
 unsafe fn copy_bytes(source: &[u8], target: NonNull<u8>) {
-    // SAFETY: as the caller promises. One character is the commonest thing to append, and not worth a call.
+    // SAFETY: as the caller promises. A character or a word is not worth a call.
     unsafe {
         match *source {
             [byte] => target.write(byte),
+            _ if let (Some(&first), Some(&last), ..=16) = (source.first_chunk::<8>(), source.last_chunk::<8>(), source.len()) => {
+                target.cast().write_unaligned(first);
+                target.add(source.len() - 8).cast().write_unaligned(last);
+            }
             _ => target.as_ptr().copy_from_nonoverlapping(source.as_ptr(), source.len()),
         }
     }
@@ -230,7 +255,12 @@ impl Str {
 
     #[inline]
     pub fn equals(self, other: Self) -> bool {
-        self == other || (self.long().is_some() && other.long().is_some() && *self == *other)
+        if self == other || self.long().is_none() || other.long().is_none() {
+            return self == other;
+        }
+        let (left, right) = (self.as_bytes(), other.as_bytes());
+        let ends = |bytes: &[u8]| (bytes.first_chunk::<8>().copied(), bytes.last_chunk::<8>().copied());
+        left.len() == right.len() && if left.len() <= 16 { ends(left) == ends(right) } else { left == right }
     }
 
     /// By code point.
@@ -289,12 +319,25 @@ impl Str {
     /// The code points from `start` up to `end`, which are in order and within the string.
     #[inline]
     pub fn substring(self, world: &mut World, start: usize, end: usize) -> Self {
+        let length = end - start;
+        if length <= SHORT_STRING_CAPACITY && self.long().is_some() && self.is_ascii() {
+            // A string on the heap has eight bytes at the least, so the last eight serve for a piece near its end.
+            let from = start.min(self.len() - 8);
+            let bytes = self.as_bytes()[from..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
+            return Self(bytes.unbounded_shr(8 * (start - from) as u32) & ((1 << (8 * length)) - 1) | SHORT_ASCII | (length as u64) << 56);
+        }
         self.part(world, self.offset_of(start)..self.offset_of(end), end - start)
     }
 
     /// Joins two strings, taking over the reference to the first.
-    #[inline]
+    #[inline(always)]
     pub fn concat(self, world: &mut World, right: Self) -> Self {
+        let is_short_ascii = (right.0 as i64) < SHORT_UNICODE as i64;
+        if is_short_ascii && self.long().is_some_and(|long| long.append_word(right.0)) { self } else { self.concat_slowly(world, right) }
+    }
+
+    #[inline(never)]
+    fn concat_slowly(self, world: &mut World, right: Self) -> Self {
         let (left_size, right_size) = (self.len(), right.len());
         if left_size + right_size <= SHORT_STRING_CAPACITY {
             const BYTES: u64 = u64::MAX >> 8;

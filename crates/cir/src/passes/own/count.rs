@@ -152,15 +152,17 @@ impl Counter<'_> {
         // The old value of the result may still be held, for the error edge, and has to be released first.
         let result = owned_dst.map(|dst| if held.contains(dst) { builder.body.new_var(builder.body.ty(dst)) } else { dst });
         builder.body.nodes[id].dst = result.or(node.dst);
+        if node.op.diverges() {
+            self.release(builder, &held);
+            return builder.keep(id);
+        }
         builder.keep(id);
         match result {
             Some(result) if is_uncounted_load && is_dst_live && !self.dismantled.contains(id) => builder.act(Op::Retain, &[result]),
             Some(result) if !is_uncounted_load && !is_dst_live => self.release(builder, &[result].into_iter().collect()),
             _ => {}
         }
-        if !node.op.diverges() {
-            self.release(builder, &held.without(&survivors));
-        }
+        self.release(builder, &held.without(&survivors));
         if let Some((dst, result)) = owned_dst.zip(result).filter(|(dst, result)| dst != result && is_dst_live) {
             builder.set(dst, Op::Move, &[result]);
         }

@@ -4,19 +4,19 @@
 mod borrow;
 mod count;
 mod reuse;
+mod unset;
 mod usage;
 
 use super::Pass;
-use crate::ir::{Body, Emit, Family, Liveness, Node, Op};
+use crate::ir::{Family, Node, Op};
 use crate::module::{Module, Scc};
-use crate::types::Type;
 use meguru_runtime::signature::Ty;
 
 pub const PASS: Pass = Pass { name: "own", consumes: &[Family::Hint], produces: &[Family::Ownership], run };
 
 fn run(module: &Module, scc: &mut Scc) {
     for function in &mut scc.functions {
-        unset_at_entry(&mut function.body);
+        unset::start_unset(&mut function.body);
         if module.options.optimize {
             reuse::offer_cells(module, function);
         }
@@ -27,21 +27,6 @@ fn run(module: &Module, scc: &mut Scc) {
         let roots = borrow::infer(module, function, &consumed);
         count::insert(module, &mut function.body, &roots, &|node, index| owned.consumes(module, node, index));
     }
-}
-
-/// A variable that a handler or a dispatch makes live on a path that never assigns it starts as zero bits.
-fn unset_at_entry(body: &mut Body) {
-    let mut unassigned = Liveness::new(body, Some).at_entry;
-    body.params.iter().for_each(|&param| unassigned.remove(param));
-    body.rebuild(|builder, root| {
-        builder.region(|builder| {
-            for var in unassigned.iter() {
-                builder.body.vars[var].ty = builder.body.ty(var).with(Type::UNSET);
-                builder.set(var, Op::Unset, &[]);
-            }
-            builder.out.extend(root);
-        })
-    });
 }
 
 /// Its result is a value that something else holds, without a count of its own.
