@@ -44,6 +44,8 @@ pub struct Lowerer<'m> {
     /// The earlier values of the variables assigned, for going back to the start of a branch.
     pub history: Vec<(Var, Option<Values>)>,
     pub labels: SecondaryMap<Label, Option<(Block, &'m [Var])>>,
+    /// The code being lowered may run often, and is not so large that inline paths would only slow its compilation.
+    pub wants_fast_paths: bool,
     /// The signal on the error edge being lowered.
     pub caught: Option<Value>,
     pub sites: Vec<Site>,

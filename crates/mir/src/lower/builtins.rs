@@ -20,7 +20,7 @@ impl<'m> Lowerer<'m> {
             "array_get" => self.array_get(args[0], args[1], self.wanted(node)),
             "string_equal" => self.fast_path(node, builtin, |this, merge, slow| this.string_equal(args, merge, slow)),
             "array_length" => self.array_length(args[0]),
-            _ if !self.function.is_hot => self.call_runtime(node, builtin),
+            _ if !self.wants_fast_paths => self.call_runtime(node, builtin),
             "array_is_empty" => self.array_is_empty(args[0]),
             "array_set" => self.fast_path(node, builtin, |this, merge, slow| this.array_set(args, merge, slow)),
             "array_push" => self.fast_path(node, builtin, |this, merge, slow| this.array_push(args, merge, slow)),

@@ -7,6 +7,8 @@ use meguru_cir::ir::{Label, Node, NodeId, Op, Var};
 use meguru_cir::module::Module;
 use meguru_runtime::image::Site;
 
+const LARGEST_WITH_FAST_PATHS: usize = 10_000;
+
 pub fn lower_body(module: &Module, tables: &Tables, id: FuncRef) -> (Function, Vec<Site>) {
     let (source, body) = tables.source(module, id);
     let signature = tables.signatures[id].clone();
@@ -27,6 +29,7 @@ pub fn lower_body(module: &Module, tables: &Tables, id: FuncRef) -> (Function, V
         variables,
         history,
         labels,
+        wants_fast_paths: is_hot && source.summary.is_hot && body.size(&body.root) <= LARGEST_WITH_FAST_PATHS,
         caught: None,
         sites,
         site_numbers,
@@ -96,7 +99,10 @@ impl<'m> Lowerer<'m> {
                     self.declare(*label, &node.args);
                     self.jump_to(*label, &node.args);
                     self.arrive(*label);
+                    let outer = self.wants_fast_paths;
+                    self.wants_fast_paths = outer || self.function.is_hot && body.size(&node.regions[0]) <= LARGEST_WITH_FAST_PATHS;
                     self.seq(&node.regions[0]);
+                    self.wants_fast_paths = outer;
                 }
                 Op::Jump(label) => self.jump_to(*label, &node.args),
                 Op::Entry(label) => {

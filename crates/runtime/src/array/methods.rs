@@ -4,7 +4,7 @@ use super::{Array, ArrayOf};
 use crate::abi::{TAG_FLOAT, TAG_INT, Value};
 use crate::builtins::{Element, Own};
 use crate::image::ErrorKind;
-use crate::object::Native;
+use crate::object::{Native, Object};
 use crate::signature::Ty;
 use crate::string::Str;
 use crate::string::methods::clamp;
@@ -41,6 +41,20 @@ fn total_order(left: Value, right: Value) -> Ordering {
 }
 
 builtins! {
+    /// Holds the long-lived values of a very large function.
+    #[effects(EXTERNAL)]
+    fn pool_new(world) -> Native<Array> {
+        array_new(world)
+    }
+
+    /// Gives the value back, borrowed from the pool.
+    #[effects(EXTERNAL)]
+    #[result(Ty::Element)]
+    fn pool_add(world, pool: Object, value: Own<Value>) -> Value {
+        Native::<Array>::of(pool).push(world, value.0);
+        value.0
+    }
+
     fn array_new(world) -> Native<Array> {
         Array::create(world)
     }

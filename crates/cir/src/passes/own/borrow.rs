@@ -19,6 +19,7 @@ pub fn place(module: &Module, body: &Body, load: &Node) -> u64 {
     let is_mutable = |&atom| matches!(types.shape(atom), Shape::Instance(_) | Shape::Cell { .. });
     match load.op {
         Op::Load(key) if types.atoms_of(body.ty(load.args[0])).iter().any(is_mutable) => effects::field_group(key),
+        Op::Builtin(builtin, _) if builtin.name == "pool_add" => 0,
         Op::Element | Op::Builtin(..) => effects::array_groups(module, body, load.args[0]),
         _ => 0,
     }
@@ -96,7 +97,7 @@ pub fn infer(module: &Module, function: &mut Function, consumed: &EntitySet<Var>
             || root.is_some_and(|root| during(&timeline.assignments[root]))
             || (0..64).any(|group| groups >> group & 1 != 0 && during(&timeline.overwrites[group]));
         // Taking a count at once lets the root go, so that the value can be unique by the time it is consumed.
-        let outlives_root = root.is_some() && groups == 0 && (consumed.contains(var) || timeline.taken_out.contains(var));
+        let outlives_root = root.is_some() && groups == 0 && !node.op.is_builtin("pool_add") && (consumed.contains(var) || timeline.taken_out.contains(var));
         if !is_threatened && !outlives_root {
             (roots[var], places[var]) = (root, groups);
             borrowed.insert(var);

@@ -3,6 +3,7 @@
 
 mod borrow;
 mod count;
+mod pool;
 mod reuse;
 mod unset;
 mod usage;
@@ -18,6 +19,7 @@ fn run(module: &Module, scc: &mut Scc) {
     for function in &mut scc.functions {
         unset::start_unset(&mut function.body);
         if module.options.optimize {
+            pool::pool_crowded_values(module, function);
             reuse::offer_cells(module, function);
         }
     }
@@ -31,7 +33,7 @@ fn run(module: &Module, scc: &mut Scc) {
 
 /// Its result is a value that something else holds, without a count of its own.
 pub fn is_load(op: &Op) -> bool {
-    matches!(op, Op::Const(_) | Op::Copy | Op::Load(_) | Op::LoadStatic(_) | Op::Element) || op.is_builtin("array_get")
+    matches!(op, Op::Const(_) | Op::Copy | Op::Load(_) | Op::LoadStatic(_) | Op::Element) || op.is_builtin("array_get") || op.is_builtin("pool_add")
 }
 
 /// Whether the node takes over a reference to this operand, on its error edge too. A call asks its callee's summary.
