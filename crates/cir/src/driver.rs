@@ -49,6 +49,7 @@ const PIPELINE: &[Step] = &[
     Step::Run(passes::cleanup::PASS),
     Step::Run(passes::fold::PASS),
     Step::Run(passes::own::PASS),
+    Step::Optimize(passes::arena::PASS),
     Step::Run(passes::suspend::PASS),
     Step::Run(passes::join::PASS),
     Step::Reach(Stage::JoinIr),

@@ -63,6 +63,8 @@ pub struct Summary {
     pub call_sites: u32,
     /// Which parameters take over the caller's reference.
     pub owned: Vec<bool>,
+    /// Which parameters are only looked at, so that their objects may be in the caller's arena.
+    pub confined: Vec<bool>,
 }
 
 /// The context of one SCC. Passes record their findings in its functions.

@@ -4,7 +4,7 @@ use crate::symbols::Symbol;
 use crate::translate::{Emitter, TRUSTED};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, Value};
+use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, StackSlotData, StackSlotKind, Value};
 use meguru_mir::ir::Barrier;
 use meguru_runtime::abi::{header, world};
 use meguru_runtime::builtins::named;
@@ -132,7 +132,17 @@ impl Emitter<'_> {
         let cell = self.call_runtime(named("allocate"), &[size], is_hot)[1];
         self.builder.ins().jump(done, &[BlockArg::Value(cell)]);
         self.builder.switch_to_block(done);
-        let header = self.int(1 | u64::from(class) << (8 * header::CLASS));
+        self.with_header(object, class)
+    }
+
+    pub fn reserve(&mut self, size: u32, class: u16) -> Value {
+        let slot = self.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size, 3));
+        let object = self.builder.ins().stack_addr(I64, slot, 0);
+        self.with_header(object, class)
+    }
+
+    fn with_header(&mut self, object: Value, class: u16) -> Value {
+        let header = self.int(header::of(class));
         self.builder.ins().store(TRUSTED, header, object, 0);
         object
     }

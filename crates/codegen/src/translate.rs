@@ -215,6 +215,7 @@ impl Translator<'_, '_> {
                 _ => out.builder.ins().load(result_type, TRUSTED, args[0], access.offset),
             },
             Op::BoxCall(BoxCall::Allocate { size, class }) => out.allocate(size, class, args.first().copied(), self.function.is_hot),
+            Op::BoxCall(BoxCall::Reserve { size, class }) => out.reserve(size, class),
             Op::Safepoint(Safepoint::StackExhausted) => {
                 let (world, pointer) = (out.world(), out.builder.ins().get_stack_pointer(I64));
                 let limit = out.builder.ins().load(I64, TRUSTED, world, abi::world::STACK_LIMIT);

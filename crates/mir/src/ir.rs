@@ -132,6 +132,8 @@ pub enum BoxCall {
     Store(Access),
     /// An object with a count of 1. An operand that is not 0 is a spare cell to make it in.
     Allocate { size: u32, class: u16 },
+    /// The same, in a place of its own in the stack frame.
+    Reserve { size: u32, class: u16 },
     Free { size: u32 },
 }
 

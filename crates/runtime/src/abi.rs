@@ -123,6 +123,11 @@ pub mod header {
     pub const FLAGS: i32 = 6;
     pub const SIZE: i32 = 8;
 
+    /// The first word of a new object.
+    pub const fn of(class: super::ClassId) -> u64 {
+        1 | (class as u64) << (8 * CLASS)
+    }
+
     /// The cycle collector has this object in its list of roots.
     pub const SUSPECTED: u16 = 1;
     /// Its `fini()` has run. The runtime keeps the remaining flags for itself.
@@ -159,6 +164,9 @@ pub mod frame {
     /// The frame of the caller, or 0.
     pub const PARENT: i32 = 8;
     pub const FIELDS: i32 = 16;
+    /// Added to the address of a frame that a multi-shot continuation keeps. Resuming it then retains the fields rather
+    /// than moving them, and leaves it as it is.
+    pub const SHARED: u64 = 1;
 }
 
 /// The start of a world, which generated code reads and writes directly. Each entry has 64 bits.

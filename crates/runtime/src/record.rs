@@ -10,6 +10,7 @@ use crate::object::{Native, Object, Payload, flag};
 use crate::string::Str;
 use crate::value::Outcome;
 use crate::world::World;
+use std::collections::BTreeMap;
 
 /// A record whose field names were not known when compiling.
 pub struct OpenRecord {
@@ -79,6 +80,20 @@ fn as_instance(world: &World, value: Value) -> Option<Object> {
     value.as_object().filter(|object| {
         world.program.class(object.class()).is_some_and(|class| matches!(class.kind, ClassKind::Instance { .. }))
     })
+}
+
+/// The fields of an instance that is still usable, by name; none for any other value.
+pub fn instance_fields(world: &World, value: Value) -> BTreeMap<String, Value> {
+    let Some(object) = as_instance(world, value).filter(|object| !object.has(crate::object::flag::FINALISED)) else {
+        return BTreeMap::new();
+    };
+    let class = world.class(object.class());
+    let in_layout = fields_of(class, value).filter(|(name, _)| layout_field(class, name).is_some());
+    let mut fields: BTreeMap<_, _> = in_layout.map(|(name, value)| (name.to_owned(), value)).collect();
+    if let Some(others) = overflow_map(class, object) {
+        fields.extend(others.entries().map(|(key, value)| (key.with_text(str::to_owned), value)));
+    }
+    fields
 }
 
 builtins! {

@@ -3,10 +3,11 @@
 mod memory;
 
 use meguru_mir::Program;
-use meguru_mir::ir::{Callee, Const, Edge, FuncRef, Function, Op, Terminator, Value};
+use meguru_mir::ir::{BoxCall, Callee, Const, Edge, FuncRef, Function, Op, Terminator, Value};
 use meguru_runtime::image::ClassKind;
 use meguru_runtime::{Options, World, abi};
 use memory::Machine;
+use std::collections::BTreeMap;
 
 struct Interpreter<'p> {
     program: &'p Program,
@@ -30,7 +31,7 @@ unsafe extern "C" fn resume(world: *mut World, frame: u64, tag: u64, bits: u64) 
     // SAFETY: `run` keeps the interpreter alive until every world has ended, and nothing changes it. The MIR has been
     // made for this world's program, so what it does with memory is sound.
     let (interpreter, machine) = unsafe { (&*(&(*world).program).options.backend.cast::<Interpreter>(), Machine::new(world)) };
-    let class = machine.load(frame, abi::header::CLASS, 2) as usize - usize::from(abi::class::FIRST_OF_PROGRAM);
+    let class = machine.load(frame & !abi::frame::SHARED, abi::header::CLASS, 2) as usize - usize::from(abi::class::FIRST_OF_PROGRAM);
     let ClassKind::Frame { resume, .. } = interpreter.program.image.classes[class].kind else { unreachable!("only a frame is resumed") };
     let [tag, bits, _] = interpreter.call(machine, FuncRef::from_u32(resume), &[frame, tag, bits], 0);
     abi::Value { tag, bits }
@@ -43,6 +44,7 @@ impl Interpreter<'_> {
         let (mut registers, charged) = (Registers(initial.clone()), charged + 8 * initial.len() as u64);
         registers.set(world.as_slice(), &[machine.address()]);
         let (mut block, mut operands) = (&function.blocks[Function::ENTRY], Vec::new());
+        let mut arena: BTreeMap<Value, Vec<u64>> = BTreeMap::new();
         registers.set(&block.params, args);
         loop {
             for inst in &block.insts {
@@ -53,6 +55,11 @@ impl Interpreter<'_> {
                 registers.read(&inst.args, &mut operands);
                 match inst.op {
                     Op::Call(callee) => registers.set(&inst.results, &self.invoke(machine, callee, &operands, charged).0),
+                    Op::BoxCall(BoxCall::Reserve { size, class }) => {
+                        let object = arena.entry(inst.results[0]).or_insert_with(|| vec![0; size as usize / 8]);
+                        object[0] = abi::header::of(class);
+                        registers.set(&inst.results, &[object.as_mut_ptr() as u64]);
+                    }
                     op => registers.set(&inst.results, &[machine.execute(op, &operands, charged)]),
                 }
             }

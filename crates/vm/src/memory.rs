@@ -75,7 +75,7 @@ impl Machine {
             (Op::BoxCall(BoxCall::Allocate { size, class }), spare) => {
                 self.add(self.address(), world::REUSED, 8, spare.is_some().into());
                 let object = spare.unwrap_or_else(|| self.call(allocate, &[size.into()]).bits);
-                self.store(object, 0, 8, 1 | u64::from(class) << (8 * header::CLASS));
+                self.store(object, 0, 8, header::of(class));
                 return object;
             }
             (Op::BoxCall(BoxCall::Free { size }), _) => _ = self.call(free_cell, &[args[0], size.into()]),

@@ -81,6 +81,8 @@ pub struct VarInfo {
     pub ty: Type,
     /// It holds no count of its own: something else keeps its value alive.
     pub borrowed: bool,
+    /// Its object is in the stack frame, so releasing it only releases the parts.
+    pub in_arena: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -82,7 +82,7 @@ impl Printer<'_> {
 
     fn declaration(&self, body: &Body, var: Var) -> String {
         let info = body.vars[var];
-        let borrowed = if info.borrowed { "&" } else { "" };
+        let borrowed = if info.borrowed { "&" } else if info.in_arena { "arena " } else { "" };
         if info.ty.is_never() { name(body, var) } else { format!("{}: {borrowed}{}", name(body, var), self.ty(info.ty)) }
     }
 

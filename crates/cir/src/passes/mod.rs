@@ -1,6 +1,7 @@
 //! The passes over specialized CIR, in the order in which the driver runs them.
 
 pub(crate) mod append;
+pub(crate) mod arena;
 pub(crate) mod cleanup;
 mod copy;
 pub(crate) mod effects;

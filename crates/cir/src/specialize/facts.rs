@@ -261,6 +261,9 @@ impl Facts {
                     self.flow(Fact::OwnText, ty);
                 }
             }
+            Shape::Variant(id) if program.variants[id].named_fields => {
+                program.variants[id].fields.iter().for_each(|field| self.add_member(atom, field.name));
+            }
             Shape::Native(_) => self.add_member(atom, NATIVE.into()),
             _ => {}
         }

@@ -31,6 +31,9 @@ impl Expander<'_, '_> {
                 None => Plan::Null,
             },
             Receiver::Object(_, Shape::Record(names)) if names.contains(&name) => Plan::Load(Key::Name(name)),
+            Receiver::Object(_, Shape::Variant(id)) if let Some(at) = program.variants[*id].fields.iter().position(|field| field.name == name) => {
+                Plan::Load(Key::Index(at as u32))
+            }
             Receiver::Object(_, Shape::Record(_)) => Plan::Fail(no_record_field(name)),
             Receiver::Object(_, Shape::Native(class::OPEN_RECORD)) => Plan::OpenRecordField(name),
             Receiver::Object(_, Shape::Native(class::MAP)) => Plan::GetKey(name, is_built_in_method),

@@ -180,7 +180,11 @@ impl Expander<'_, '_> {
             }
             let meets_a_float = ty.may_be(Type::INT) && other_ty.may_be(Type::FLOAT);
             if self.is_equal_only_to_itself(value) && !other_may_be_weak && !meets_a_float {
-                return Some(self.typed(Op::Integer(BinaryOp::Eq), &[left, right], Type::BOOL));
+                // A test of the tag merges with the branch that made it, which a comparison of both halves cannot.
+                let identical = |this: &mut Self, left, right| Some(this.typed(Op::Integer(BinaryOp::Eq), &[left, right], Type::BOOL));
+                return self.integers_first(BinaryOp::Eq, left, right, |this, left, right| {
+                    if ty == Type::INT && other_ty.may_be(Type::INT) { Some(this.boolean(false)) } else { identical(this, left, right) }
+                });
             }
         }
         match (a, b) {

@@ -1,7 +1,7 @@
 //! Lowers the frames of state machines. A resumption's parameters are its frame, and the tag and bits of its value.
 
 use super::builder::{Held, Lowerer, access};
-use crate::ir::{Access, BinOp, Compare, Function, Places, Terminator, Ty, Value};
+use crate::ir::{Access, Barrier, BinOp, Compare, Function, Places, Terminator, Ty, Value};
 use meguru_cir::ir::{CloneId, Node, Var};
 use meguru_cir::layout::offsets;
 use meguru_cir::types::Repr;
@@ -10,8 +10,14 @@ use meguru_runtime::abi::{self, ClassId, frame};
 const CLASS: Access = Access { offset: abi::header::CLASS, bytes: 2, places: Places::VOLATILE, is_length: false };
 
 impl<'m> Lowerer<'m> {
-    fn own_frame(&self) -> Value {
-        self.function.blocks[Function::ENTRY].params[0]
+    fn own_frame(&mut self) -> Value {
+        let given = self.function.blocks[Function::ENTRY].params[0];
+        if self.source.summary.effects.shifts { self.binary_with(BinOp::And, given, !frame::SHARED) } else { given }
+    }
+
+    fn is_frame_shared(&mut self) -> Value {
+        let given = self.function.blocks[Function::ENTRY].params[0];
+        if self.source.summary.effects.shifts { self.binary_with(BinOp::And, given, frame::SHARED) } else { self.int(0) }
     }
 
     fn fill(&mut self, frame: Value, vars: &[Var], reprs: &[Repr]) {
@@ -35,15 +41,43 @@ impl<'m> Lowerer<'m> {
     }
 
     pub fn state(&mut self) -> Held {
-        let class = self.load(self.own_frame(), CLASS, Ty::Int);
+        let frame = self.own_frame();
+        let class = self.load(frame, CLASS, Ty::Int);
         Held::new(Repr::Int, &[self.binary_with(BinOp::Sub, class, self.tables.frames[self.source.id].first_class.into())])
     }
 
     pub fn restore(&mut self, vars: &[Var]) {
+        let (frame, body) = (self.own_frame(), self.body);
         for (&var, offset) in vars.iter().zip(offsets(vars.iter().map(|&var| self.ty(var).repr()), frame::FIELDS).0) {
-            let value = self.load_value(self.own_frame(), offset, self.ty(var).repr(), |_| Places::VOLATILE);
+            let value = self.load_value(frame, offset, self.ty(var).repr(), |_| Places::VOLATILE);
             self.receive(&[var], &value.values);
         }
+        let (is_shared, done) = (self.is_frame_shared(), self.new_block(&[], false));
+        self.guard(is_shared, done);
+        for &var in vars.iter().filter(|&&var| body.ty(var).is_counted()) {
+            self.barrier(var, |is_pointer| Barrier::Retain { is_pointer });
+            self.note_given(var);
+        }
+        self.jump(done, &[]);
+        self.enter(done);
+    }
+
+    /// The frame that the function was resumed from serves again, unless it is shared.
+    fn frame_to_fill(&mut self, size: u32, class: ClassId) -> Value {
+        if !self.function.signature.resumes {
+            return self.allocate(size, class, &[]);
+        }
+        let frame = self.merge(Repr::Word, |this, merge| {
+            let (is_shared, own) = (this.is_frame_shared(), this.new_block(&[], false));
+            this.guard(is_shared, own);
+            let fresh = this.allocate(size, class, &[]);
+            this.jump(merge.block, &[fresh]);
+            this.enter(own);
+            let (frame, class) = (this.own_frame(), this.int(class.into()));
+            this.store(frame, CLASS, class);
+            this.jump(merge.block, &[frame]);
+        });
+        frame.bits()
     }
 
     pub fn resumed(&mut self, node: &'m Node) -> Held {
@@ -61,14 +95,7 @@ impl<'m> Lowerer<'m> {
 
     pub fn save(&mut self, state: u32, args: &[Var], yields: bool) {
         let layout = self.tables.frames[self.source.id];
-        let class = layout.first_class + state as ClassId;
-        let frame = if self.function.signature.resumes {
-            let class = self.int(class.into());
-            self.store(self.own_frame(), CLASS, class);
-            self.own_frame()
-        } else {
-            self.allocate(layout.size, class, &[])
-        };
+        let frame = self.frame_to_fill(layout.size, layout.first_class + state as ClassId);
         self.fill(frame, args, &self.source.states[state as usize].fields);
         if let Some(&yielded) = args.last().filter(|_| yields) {
             let mut values = self.get_as(yielded, Repr::Pair).values;

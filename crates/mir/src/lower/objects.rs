@@ -6,7 +6,7 @@ use crate::ir::{Access, Barrier, BinOp, BoxCall, Compare, Op, Places, Ty, Value}
 use meguru_cir::ir::Var;
 use meguru_cir::layout::Part;
 use meguru_cir::specialize::Fact;
-use meguru_cir::types::{Atom, Key, Repr, Shape, Type};
+use meguru_cir::types::{Atom, Key, Repr, Shape};
 use meguru_runtime::abi::{self, ClassId};
 
 const COUNT: Access = Access { offset: abi::header::COUNT, bytes: 4, places: Places::VOLATILE, is_length: false };
@@ -49,9 +49,16 @@ impl Lowerer<'_> {
         Located { part, is_mutable, is_counted: ty.is_counted(), is_pointer: ty.is_pointer() && !matches!(shape, Shape::Instance(_)) }
     }
 
-    pub fn allocate_instance(&mut self, atom: Atom) -> Held {
-        let layout = &self.module.layouts.of[atom];
-        let object = self.allocate(layout.size, layout.class as ClassId, &[]);
+    fn place(&mut self, atom: Atom, dst: Option<Var>, spare: &[Value]) -> Value {
+        let (size, class) = (self.module.layouts.of[atom].size, self.module.layouts.of[atom].class as ClassId);
+        if dst.is_some_and(|dst| self.body.vars[dst].in_arena) {
+            return self.emit(Op::BoxCall(BoxCall::Reserve { size, class }), &[], &[Ty::Int])[0];
+        }
+        self.allocate(size, class, spare)
+    }
+
+    pub fn allocate_instance(&mut self, atom: Atom, dst: Option<Var>) -> Held {
+        let (layout, object) = (&self.module.layouts.of[atom], self.place(atom, dst, &[]));
         for &part in &layout.parts {
             let (zero, located) = (self.zero(part.repr), self.locate(atom, part));
             self.store_value(object, part.offset, &zero, |offset| located.places(offset));
@@ -60,13 +67,13 @@ impl Lowerer<'_> {
     }
 
     /// An operand beyond the parts is a spare cell.
-    pub fn construct(&mut self, atom: Atom, args: &[Var]) -> Held {
+    pub fn construct(&mut self, atom: Atom, dst: Option<Var>, args: &[Var]) -> Held {
         let layout = &self.module.layouts.of[atom];
         if layout.size == 0 {
             return Held::new(Repr::Word, &[self.int(abi::singleton(layout.class as ClassId))]);
         }
         let spare = args.get(layout.parts.len()).map(|&cell| self.bits(cell));
-        let object = self.allocate(layout.size, layout.class as ClassId, spare.as_slice());
+        let object = self.place(atom, dst, spare.as_slice());
         for (&part, &arg) in layout.parts.iter().zip(args) {
             let (value, located) = (self.get_as(arg, part.repr), self.locate(atom, part));
             self.store_value(object, part.offset, &value, |offset| located.places(offset));
@@ -130,23 +137,29 @@ impl Lowerer<'_> {
         self.compare_with(Compare::Eq, flag, abi::header::FINALISED.into())
     }
 
+    /// The variable's objects are all of one class.
+    pub fn release_parts(&mut self, whole: Var, except: &[Key]) {
+        let (module, object) = (self.module, self.bits(whole));
+        let atoms = module.facts.types.atoms_of(self.ty(whole));
+        for &part in module.layouts.of[atoms[0]].parts.iter().filter(|part| !except.contains(&part.key)) {
+            let located: Vec<Located> = atoms.iter().map(|&atom| self.locate(atom, part)).collect();
+            if part.key == Key::Element || located.iter().any(|at| at.is_counted) {
+                let dropped = self.load_located(object, located[0]);
+                self.release_stored(&dropped, part.key != Key::Element && located.iter().all(|at| at.is_pointer));
+            }
+        }
+    }
+
     /// Gives the spare cell, or null.
     pub fn dismantle(&mut self, whole: Var, keys: &[Key], taken: &[Var], keeps_cell: bool) -> Held {
         let (module, object) = (self.module, self.bits(whole));
-        let atoms = module.facts.types.atoms_of(self.ty(whole));
-        let layout = &module.layouts.of[atoms[0]];
+        let layout = &module.layouts.of[module.facts.types.atoms_of(self.ty(whole))[0]];
         self.merge(Repr::Word, |this, merge| {
             let (count, shared) = (this.load(object, COUNT, Ty::Int), this.new_block(&[], false));
             let is_unique = this.compare_with(Compare::Eq, count, 1);
             this.guard(is_unique, shared);
             taken.iter().for_each(|&part| this.note_taken(part));
-            for &part in layout.parts.iter().filter(|part| !keys.contains(&part.key)) {
-                let types = atoms.iter().map(|&atom| module.facts.get(Fact::Part(atom, part.key)));
-                if types.clone().any(Type::is_counted) {
-                    let dropped = this.load_located(object, this.locate(atoms[0], part));
-                    this.release_stored(&dropped, types.clone().all(Type::is_pointer));
-                }
-            }
+            this.release_parts(whole, keys);
             let null = this.int(0);
             if !keeps_cell {
                 this.emit(Op::BoxCall(BoxCall::Free { size: layout.size }), &[object], &[]);

@@ -39,8 +39,8 @@ impl<'m> Lowerer<'m> {
             Op::Test(ty) => self.test(args[0], *ty),
             Op::StackExhausted => boolean(self.emit(ir::Op::Safepoint(Safepoint::StackExhausted), &[], &[Ty::Int])[0]),
             Op::IsFinalised => boolean(self.is_finalised(args[0])),
-            Op::Allocate(atom) => self.allocate_instance(*atom),
-            Op::Construct { atom, .. } => self.construct(*atom, args),
+            Op::Allocate(atom) => self.allocate_instance(*atom, node.dst),
+            Op::Construct { atom, .. } => self.construct(*atom, node.dst, args),
             Op::Load(key) => self.load_part(args[0], *key, self.wanted(node)),
             Op::Element => self.element(args[0], args[1], self.wanted(node)),
             Op::LoadStatic(id) => {
@@ -68,6 +68,10 @@ impl<'m> Lowerer<'m> {
             Op::Keep => {}
             Op::Unreachable => self.terminate(Terminator::Unreachable),
             Op::Retain => self.barrier(args[0], |is_pointer| Barrier::Retain { is_pointer }),
+            Op::Release if self.body.vars[args[0]].in_arena => {
+                self.note_given(args[0]);
+                self.release_parts(args[0], &[]);
+            }
             Op::Release => self.barrier(args[0], |is_pointer| Barrier::Release { is_pointer }),
             Op::FreeCell(size) => self.free_spare_cell(args[0], *size),
             Op::Store { key, initializes } => self.store_part(args[0], *key, args[1], *initializes),

@@ -279,7 +279,7 @@ impl Numbering<'_> {
                 inst.args = [args[0], self.function.int(bits.wrapping_sub(added))][..].into();
                 return self.rewrite(inst);
             }
-            (Op::Compare(Compare::Eq), Some(bits), Some((Op::BinOp(Or), args))) if let Some(set) = inner_constant.filter(|set| set << 22 == 0 && is_small(args[0])) => {
+            (Op::Compare(Compare::Eq), Some(bits), Some((Op::BinOp(Or), args))) if let Some(set) = inner_constant.filter(|set| set << 8 == 0 && is_small(args[0])) => {
                 if bits & set == set {
                     inst.args = [args[0], self.function.int(bits ^ set)][..].into();
                     return None;

@@ -1,13 +1,15 @@
 //! Turns a branch that only chooses between values into selections, which cannot be mispredicted.
 
 use crate::graph::Graph;
-use crate::ir::{BinOp, Compare, Edge, Function, Inst, Op, Terminator, Ty, TypeOp, Values};
+use crate::ir::{BinOp, Compare, Edge, Function, Inst, Op, Terminator, Ty, TypeOp, Value, Values};
+use cranelift_entity::EntitySet;
 
 const MOST_SPECULATED: usize = 2;
 const MOST_SELECTED: usize = 2;
 
 pub fn select_values(function: &mut Function) -> bool {
     let (graph, mut changed) = (Graph::new(function), false);
+    let indexes = indexes(function, &graph);
     for &block in graph.order.iter().rev() {
         let Terminator::Branch { value, cases, edges } = function.blocks[block].terminator.clone() else { continue };
         let (&[case], [equal, other]) = (&cases[..], &edges[..]) else { continue };
@@ -15,6 +17,11 @@ pub fn select_values(function: &mut Function) -> bool {
         let differing = || equal.args.iter().zip(&other.args).filter(|(a, b)| a != b);
         // Cranelift would select a float by a branch after all.
         if equal.target != other.target || differing().count() > MOST_SELECTED || differing().any(|(&a, _)| function.ty(a) == Ty::Float) {
+            continue;
+        }
+        // A predicted branch lets the loads that depend on an index start early, and a selection does not.
+        let params = function.blocks[equal.target].params.iter().zip(equal.args.iter().zip(&other.args));
+        if params.into_iter().any(|(&param, (a, b))| a != b && indexes.contains(param)) {
             continue;
         }
         insts.extend(more);
@@ -34,6 +41,27 @@ pub fn select_values(function: &mut Function) -> bool {
         changed = true;
     }
     changed
+}
+
+/// The values from which an index is computed.
+fn indexes(function: &Function, graph: &Graph) -> EntitySet<Value> {
+    let mut indexes = EntitySet::new();
+    // The second pass follows the back edges.
+    for &block in graph.order.iter().rev().chain(graph.order.iter().rev()) {
+        let data = &function.blocks[block];
+        for edge in data.terminator.edges() {
+            let passed = function.blocks[edge.target].params.iter().zip(&edge.args);
+            passed.for_each(|(&param, &arg)| _ = indexes.contains(param) && indexes.insert(arg));
+        }
+        for inst in data.insts.iter().rev() {
+            match inst.op {
+                Op::Compare(Compare::UnsignedLt) => _ = indexes.insert(inst.args[0]),
+                Op::BinOp(_) if indexes.contains(inst.results[0]) => inst.args.iter().for_each(|&arg| _ = indexes.insert(arg)),
+                _ => {}
+            }
+        }
+    }
+    indexes
 }
 
 /// What one side of a branch computes, if that is cheap and safe to do anyway, and where it goes then.

@@ -61,7 +61,7 @@ pub fn leave_cancelled_chain(result: Value) -> Option<Native<Failure>> {
 
 /// Keeps the text of a failure that has nowhere to go, for the end of the world.
 pub fn report_later(world: &mut World, failure: Native<Failure>) {
-    let report = super::render(world, failure);
+    let report = crate::failure::report(world, failure);
     world.control.reports.push(report);
     world.release(failure);
 }

@@ -59,7 +59,7 @@ pub struct FrameClass {
     pub has_handlers: bool,
     /// Not a frame, but a cell that is copied with the frames that hold it.
     pub per_resumption: bool,
-    /// A copy needs no more than its fields retained: the program has no such cells, and it is not a delimiter.
+    /// It can be resumed while shared: the program has no such cells, and it is not a delimiter.
     is_self_contained: bool,
     /// The fields that can hold an object.
     pub counted: Box<[Field]>,
@@ -243,23 +243,17 @@ impl Chain {
         self.frames().for_each(|frame| world.destroy(frame));
     }
 
-    /// Makes the chain a copy of itself. The original frames stay with their owner.
+    /// Resumes a chain of one frame that stays as it is, which saves copying it. None for any other chain.
     #[inline(always)]
-    pub fn duplicate(&mut self, world: &mut World) {
-        if let (Some(frame), 1) = (self.innermost, self.depth)
-            && let class = FrameClass::of(world, frame)
-            && class.is_self_contained
-        {
-            let copy = super::copy_cell(world, frame, class.size);
-            class.counted.iter().for_each(|field| _ = copy.field(field).retain());
-            *self = Self { innermost: Some(copy), outermost: Some(copy), depth: 1 };
-        } else {
-            self.duplicate_nested(world);
-        }
+    pub fn resume_shared(self, world: &mut World, value: Value) -> Option<Value> {
+        let frame = self.innermost.filter(|_| self.depth == 1)?;
+        let class = Some(FrameClass::of(world, frame)).filter(|class| class.is_self_contained)?;
+        // SAFETY: this is the function that resumes frames of this class, and the continuation keeps the frame alive.
+        Some(unsafe { (class.resume)(world, frame.word() | frame::SHARED, value.tag, value.bits) })
     }
 
-    #[inline(never)]
-    fn duplicate_nested(&mut self, world: &mut World) {
+    /// Makes the chain a copy of itself. The original frames stay with their owner.
+    pub fn duplicate(&mut self, world: &mut World) {
         let mut cells = Vec::new();
         let mut delimiters = Vec::new();
         self.duplicate_frames(world, &mut cells, &mut delimiters);

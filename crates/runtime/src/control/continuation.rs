@@ -2,7 +2,7 @@
 
 use super::cancellation::{self, Suspended, outcome};
 use super::chain::{self, Chain, FrameClass, Link, NativeFrame, SUSPEND, native_class};
-use super::scope::Detached;
+use super::scope::{Detached, Scope};
 use super::{Frame, Request};
 use crate::abi::{ClassId, Value, class};
 use crate::builtins;
@@ -56,7 +56,7 @@ impl NativeFrame for DelimiterFrame {
 
 /// Resumes `inner` inside a delimiter, and answers the shifts that are aimed at it.
 #[inline(always)]
-fn delimit(world: &mut World, delimiter: Delimiter, mut inner: Suspended, mut value: Value) -> Value {
+fn delimit(world: &mut World, delimiter: Delimiter, mut inner: Suspended, value: Value) -> Value {
     if chain::stack_is_full(world) {
         chain::release_result(world, value);
         inner.abandon(world);
@@ -64,27 +64,34 @@ fn delimit(world: &mut World, delimiter: Delimiter, mut inner: Suspended, mut va
     }
     let outer_scope = world.control.task().scope;
     inner.scopes.attach(world);
+    let result = inner.chain.drive(world, value);
+    if result == SUSPEND { answer(world, delimiter, inner, outer_scope) } else { result }
+}
+
+/// Takes the suspension that `inner` has just made, and each that follows.
+#[inline(never)]
+fn answer(world: &mut World, delimiter: Delimiter, mut inner: Suspended, outer_scope: Option<Native<Scope>>) -> Value {
     loop {
-        let result = inner.chain.drive(world, value);
-        if result != SUSPEND {
-            return result;
-        }
-        match world.control.request {
+        let value = match world.control.request {
             Request::Shift { body, tag } if tag == UNTAGGED || tag == delimiter.tag => {
                 if delimiter.multi_shot && inner.chain.has_handlers(world) {
                     let message = "`resetn` cannot capture a pending handler, a `task_scope` or a running generator";
-                    value = chain::refuse(world, ErrorKind::StateError, message);
-                    continue;
+                    chain::refuse(world, ErrorKind::StateError, message)
+                } else {
+                    inner.scopes = Detached::down_to(world, outer_scope);
+                    let rest = std::mem::replace(&mut inner, Chain::of(body).into());
+                    Native::new(world, Continuation { rest, delimiter, spent: false }).into()
                 }
-                inner.scopes = Detached::down_to(world, outer_scope);
-                value = Native::new(world, Continuation { rest: inner, delimiter, spent: false }).into();
-                inner = Chain::of(body).into();
             }
             _ => {
                 inner.scopes = Detached::down_to(world, outer_scope);
                 let frame = Native::new(world, DelimiterFrame { parent: Link::default(), inner, delimiter });
                 return chain::restart_capture(world, frame.object());
             }
+        };
+        let result = inner.chain.drive(world, value);
+        if result != SUSPEND {
+            return result;
         }
     }
 }
@@ -118,19 +125,36 @@ builtins! {
     }
 
     #[effects(WAITS, MUTATES, REENTERS)]
-    fn continuation_resume(world, mut continuation: Native<Continuation>, value: Own<Element>) -> Outcome<Element> {
+    fn continuation_resume(world, continuation: Native<Continuation>, value: Own<Element>) -> Outcome<Element> {
         let Own(Element(value)) = value;
-        let mut rest = continuation.rest;
-        if continuation.delimiter.multi_shot {
-            rest.chain.duplicate(world);
-        } else if std::mem::replace(&mut continuation.spent, true) {
-            world.release(value);
-            cancellation::run_pending(world);
-            let message = "this continuation has already been called; only `resetn` allows more than one call";
-            return Err(world.throw(ErrorKind::StateError, message));
-        } else {
-            rest = take(&mut continuation.rest);
+        if continuation.delimiter.multi_shot && !chain::stack_is_full(world) {
+            let outer_scope = world.control.task().scope;
+            match continuation.rest.chain.resume_shared(world, value) {
+                Some(SUSPEND) => {
+                    let inner = Chain::captured(world).into();
+                    return outcome(answer(world, continuation.delimiter, inner, outer_scope));
+                }
+                Some(result) => return outcome(result),
+                None => {}
+            }
         }
-        outcome(delimit(world, continuation.delimiter, rest, value))
+        resume_owned(world, continuation, value)
     }
+}
+
+/// Resumes the continuation's own frames, or a copy of them.
+#[inline(never)]
+fn resume_owned(world: &mut World, mut continuation: Native<Continuation>, value: Value) -> Outcome<Element> {
+    let mut rest = continuation.rest;
+    if continuation.delimiter.multi_shot {
+        rest.chain.duplicate(world);
+    } else if std::mem::replace(&mut continuation.spent, true) {
+        world.release(value);
+        cancellation::run_pending(world);
+        let message = "this continuation has already been called; only `resetn` allows more than one call";
+        return Err(world.throw(ErrorKind::StateError, message));
+    } else {
+        rest = take(&mut continuation.rest);
+    }
+    outcome(delimit(world, continuation.delimiter, rest, value))
 }

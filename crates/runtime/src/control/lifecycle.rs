@@ -20,10 +20,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 const STACK_SIZE: usize = 256 << 20;
 /// For leaf functions, handlers and the runtime, none of which check the stack.
 const STACK_HEADROOM: usize = 16 << 20;
+/// How long the other worlds have to end once `main` has failed. Nothing can interrupt one that computes.
+const GRACE_AFTER_FAILURE: Duration = Duration::from_secs(2);
 
 /// What the worlds of one run have in common.
 #[derive(Default)]
@@ -137,18 +140,24 @@ fn run_main_world(mut world: Box<World>) -> i32 {
     let entry = world.instantiate(world.program.image.entry);
     let main = run_all_tasks(world, entry);
     let code = main.value.as_int().map_or(0, |code| i32::from(code as u8));
-    main.failure().inspect(|&failure| shared.report(&super::render(world, failure)));
+    main.failure().inspect(|&failure| shared.report(&crate::failure::report(world, failure)));
+    let deadline = main.failure().map(|_| Instant::now() + GRACE_AFTER_FAILURE);
+    let join_others = |world: &mut World| {
+        if !shared.post.join(&mailbox, deadline) {
+            exit(world, 1);
+        }
+    };
     let (outcome, _) = pack_outcome(world, main);
     shared.post.publish(&mailbox, outcome, None);
     write_reports(world);
-    shared.post.join(&mailbox);
+    join_others(world);
 
     let has_handlers = world.control.classes[class::FIRST_OF_PROGRAM as usize..].iter().any(|class| class.has_handlers);
     let must_release = world.program.options.stats || has_handlers || world.has_made_handles;
     if must_release {
         release_statics(world);
         // A handler may have started a world.
-        shared.post.join(&mailbox);
+        join_others(world);
     }
     for finished in shared.post.take_finished() {
         finished.state().report.take().inspect(|report| shared.report(report));
@@ -192,7 +201,7 @@ fn pack_outcome(world: &mut World, mut main: Native<Task>) -> (Parcel, Option<St
     let mut failure = result.as_signal().and_then(|signal| signal.failure());
     let mut outcome = failure.map_or(result, Value::from);
     loop {
-        let report = failure.map(|failure| super::render(world, failure));
+        let report = failure.map(|failure| crate::failure::report(world, failure));
         match Parcel::pack(world, outcome, "result") {
             Ok(parcel) => return (parcel, report),
             Err(refusal) => (outcome, failure) = (Value::word(refusal.0), refusal.failure()),
@@ -206,7 +215,7 @@ fn write_reports(world: &mut World) {
     let shared = world.control.neighbours.shared.clone();
     for (task, _) in unobserved {
         if let Some(failure) = Native::<Task>::of(task).failure() {
-            shared.report(&format!("{}\nthe task that failed was never awaited", super::render(world, failure)));
+            shared.report(&format!("{}\nthe task that failed was never awaited", crate::failure::report(world, failure)));
         }
         world.release(task);
     }

@@ -9,7 +9,7 @@ use std::mem::take;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::thread::Thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How many messages may wait in a mailbox. The receiver holds one more batch of at most this size.
 pub const INBOX_CAPACITY: usize = 1024;
@@ -227,8 +227,9 @@ impl PostOffice {
         take(&mut lock(&self.0).finished).into_values()
     }
 
-    /// Closes every inbox and waits for the other worlds, ending their deadlocks oldest first.
-    pub fn join(&self, main: &Arc<Mailbox>) {
+    /// Closes every inbox and waits for the other worlds, ending their deadlocks oldest first. Tells whether they
+    /// ended before the deadline.
+    pub fn join(&self, main: &Arc<Mailbox>, deadline: Option<Instant>) -> bool {
         let mut census = lock(&self.0);
         census.unfinished.remove(&main.id);
         census.joining = Some(main.clone());
@@ -236,16 +237,20 @@ impl PostOffice {
         let mut all_idle = false;
         loop {
             let others: Vec<_> = lock(&self.0).unfinished.values().cloned().collect();
-            let Some(oldest) = others.first() else { return };
+            let Some(oldest) = others.first() else { return true };
             let newly_closed = others.iter().filter(|mailbox| self.close(mailbox)).count();
             if all_idle && newly_closed == 0 {
                 oldest.stuck.store(true, SeqCst);
                 self.signal(oldest);
             }
             while !main.take_stuck() {
+                let time_left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+                if time_left == Some(Duration::ZERO) {
+                    return false;
+                }
                 main.take_signal();
                 self.go_idle(main);
-                main.park(None);
+                main.park(time_left);
             }
             all_idle = true;
         }

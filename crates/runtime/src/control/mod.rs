@@ -242,9 +242,3 @@ fn copy_cell(world: &mut World, original: Object, size: u32) -> Object {
     }
     copy
 }
-
-fn render(world: &World, failure: Native<Failure>) -> String {
-    let mut thrown = String::new();
-    crate::text::append(world, &mut thrown, failure.value);
-    crate::failure::report(world, failure, &thrown)
-}

@@ -1,6 +1,7 @@
 //! Words an uncaught failure.
 
 use super::Failure;
+use crate::abi::Value;
 use crate::image::Site;
 use crate::object::Native;
 use crate::program::Program;
@@ -11,21 +12,34 @@ use crate::world::World;
 const LONGEST_PERIOD: usize = 8;
 const MOST_REPLACED_SHOWN: usize = 8;
 
-/// The report, without a last newline, for a failure whose thrown value has the text `thrown`.
-pub fn report(world: &World, failure: Native<Failure>, thrown: &str) -> String {
-    let mut lines = vec![format!("error: {thrown}")];
+/// The report, without a last newline.
+pub fn report(world: &World, failure: Native<Failure>) -> String {
+    let mut lines = vec![format!("error: {}", describe_thrown(world, failure.value))];
     describe_origin(&world.program, &failure, &mut lines);
     let mut replaced = std::iter::successors(failure.replaced, |failure| failure.replaced);
     for earlier in replaced.by_ref().take(MOST_REPLACED_SHOWN) {
-        let mut line = "thrown by a handler, it replaced: ".to_owned();
-        text::append(world, &mut line, earlier.value);
-        lines.push(line);
+        lines.push(format!("thrown by a handler, it replaced: {}", describe_thrown(world, earlier.value)));
         describe_origin(&world.program, &earlier, &mut lines);
     }
     if let count @ 1.. = replaced.count() {
         lines.push(format!("and {count} earlier failures"));
     }
     lines.join("\n")
+}
+
+/// No more of the program runs, its `toString` methods included, so an instance is shown by its fields.
+fn describe_thrown(world: &World, thrown: Value) -> String {
+    let text_of = |value| {
+        let mut text = String::new();
+        text::append(world, &mut text, value);
+        text
+    };
+    let fields = crate::record::instance_fields(world, thrown);
+    if fields.is_empty() {
+        return text_of(thrown);
+    }
+    let fields: Vec<_> = fields.into_iter().map(|(name, value)| format!("{name}: {}", text_of(value))).collect();
+    format!("{} {{{}}}", world.program.type_name(thrown.class()), fields.join(", "))
 }
 
 struct Place<'a> {

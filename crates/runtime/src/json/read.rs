@@ -1,4 +1,4 @@
-//! Builds values straight from the parser's events. The parser refuses more than 127 levels, which bounds the stack.
+//! Builds values straight from the parser's events.
 
 use crate::abi::Value;
 use crate::array::Array;
@@ -7,12 +7,16 @@ use crate::map::{Key, Map};
 use crate::string::Str;
 use crate::value::Outcome;
 use crate::world::World;
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use std::fmt;
+
+/// The parser recurses, and this many levels fit in the headroom of a stack.
+const DEEPEST: usize = 2_500;
 
 pub fn parse(world: &mut World, text: &str) -> Outcome<Value> {
     let mut parser = serde_json::Deserializer::from_str(text);
-    let parsed = Builder(world).deserialize(&mut parser);
+    parser.disable_recursion_limit();
+    let parsed = Builder { world, depth: 0 }.deserialize(&mut parser);
     parsed.and_then(|value| parser.end().map(|()| value).inspect_err(|_| world.release(value))).map_err(|error| {
         // The parser counts columns in bytes.
         let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
@@ -23,7 +27,11 @@ pub fn parse(world: &mut World, text: &str) -> Outcome<Value> {
     })
 }
 
-struct Builder<'a>(&'a mut World);
+struct Builder<'a> {
+    world: &'a mut World,
+    /// How many arrays and objects are around the value.
+    depth: usize,
+}
 
 impl<'de> DeserializeSeed<'de> for Builder<'_> {
     type Value = Value;
@@ -31,18 +39,26 @@ impl<'de> DeserializeSeed<'de> for Builder<'_> {
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Value, D::Error> {
         // The parser can still fail after an array or object was built, when it looks for the closing bracket.
         let mut built = Value::NULL;
-        let result = parser.deserialize_any(Slot { world: self.0, built: &mut built });
-        result.map(|()| built).inspect_err(|_| self.0.release(built))
+        let result = parser.deserialize_any(Slot { world: self.world, depth: self.depth, built: &mut built });
+        result.map(|()| built).inspect_err(|_| self.world.release(built))
     }
 }
 
 /// Puts a value in `built` as soon as it exists, so that a failure releases it.
 struct Slot<'a> {
     world: &'a mut World,
+    depth: usize,
     built: &'a mut Value,
 }
 
 impl Slot<'_> {
+    fn member<E: Error>(&mut self) -> Result<Builder<'_>, E> {
+        if self.depth == DEEPEST {
+            return Err(E::custom(format_args!("more than {DEEPEST} levels of nesting")));
+        }
+        Ok(Builder { world: self.world, depth: self.depth + 1 })
+    }
+
     fn fill<E>(self, value: impl Into<Value>) -> Result<(), E> {
         *self.built = value.into();
         Ok(())
@@ -81,21 +97,21 @@ impl<'de> Visitor<'de> for Slot<'_> {
         self.fill(text)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<(), A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<(), A::Error> {
         let mut array = Array::create(self.world);
         *self.built = array.into();
-        while let Some(element) = elements.next_element_seed(Builder(self.world))? {
+        while let Some(element) = elements.next_element_seed(self.member()?)? {
             array.push(self.world, element);
         }
         Ok(())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
         let mut map = Map::create(self.world);
         *self.built = map.into();
-        while let Some(name) = members.next_key_seed(Builder(self.world))? {
+        while let Some(name) = members.next_key_seed(self.member()?)? {
             let key = Key::of_text(Str::from_word(name.bits));
-            let added = members.next_value_seed(Builder(self.world)).map(|value| map.insert(self.world, key, value));
+            let added = members.next_value_seed(self.member()?).map(|value| map.insert(self.world, key, value));
             self.world.release(name);
             added?;
         }

@@ -136,7 +136,11 @@ impl Parser<'_> {
         let mut stmts = Vec::new();
         self.nested(Context::BLOCK, |p| {
             p.bump();
-            if p.kind(0).starts_expression() {
+            // No statement can follow a scope with one of these, so the braces are a value.
+            if p.at(Kind::LBrace) && matches!(p.kind(p.past_group(0)), Kind::Bar | Kind::Dot) {
+                let base = p.expression()?;
+                stmts.push(Stmt { span: base.span, kind: StmtKind::Expr(base) });
+            } else if p.kind(0).starts_expression() {
                 p.item(|p| p.statement(&mut stmts));
             }
             if p.at(Kind::Bar)

@@ -10,8 +10,20 @@ use crate::passes::{Effects, effects, is_load};
 use crate::types::Shape;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-/// For each variable, the owned one that a use of it keeps alive.
-pub type Roots = SecondaryMap<Var, Option<Var>>;
+#[derive(Default)]
+pub struct Roots {
+    /// For each variable, the owned one that a use of it keeps alive.
+    pub of: SecondaryMap<Var, Option<Var>>,
+    /// Those whose value is their root's own, and not a part of it.
+    whole: EntitySet<Var>,
+}
+
+impl Roots {
+    /// The owned variable whose count a consuming use can take.
+    pub fn owner(&self, var: Var) -> Option<Var> {
+        self.of[var].filter(|&root| root == var || self.whole.contains(var))
+    }
+}
 
 /// The groups of places that a load reads, or none if what it reads never changes.
 pub fn place(module: &Module, body: &Body, load: &Node) -> u64 {
@@ -78,18 +90,18 @@ pub fn infer(module: &Module, function: &mut Function, consumed: &EntitySet<Var>
     let mut timeline = Timeline { module, own: function.summary.effects, body, nodes, loops, assignments, last_use, overwrites, suspensions, taken_out };
     timeline.seq(&body.root);
 
-    let mut roots = Roots::new();
+    let mut roots = Roots::default();
     let (mut borrowed, mut places) = (EntitySet::<Var>::new(), SecondaryMap::<Var, u64>::new());
     for (var, info) in body.vars.iter() {
-        roots[var] = (info.ty.is_counted() || info.ty.may_be(crate::types::Type::SPARE_CELL)).then_some(var);
+        roots.of[var] = (info.ty.is_counted() || info.ty.may_be(crate::types::Type::SPARE_CELL)).then_some(var);
     }
     for (&param, _) in body.params.iter().zip(&function.summary.owned).filter(|(_, owned)| !**owned) {
-        roots[param] = None;
+        roots.of[param] = None;
         borrowed.insert(param);
     }
     for (node, now) in timeline.nodes.iter().zip(1..).filter(|(node, _)| module.options.optimize && is_load(&node.op)) {
-        let Some(var) = node.dst.filter(|&var| timeline.assignments[var].len() == 1 && roots[var].is_some()) else { continue };
-        let (root, inherited) = node.args.first().map_or((None, 0), |&whole| (roots[whole], places[whole]));
+        let Some(var) = node.dst.filter(|&var| timeline.assignments[var].len() == 1 && roots.of[var].is_some()) else { continue };
+        let (root, inherited) = node.args.first().map_or((None, 0), |&whole| (roots.of[whole], places[whole]));
         let own_place = place(module, body, node);
         let during = |times: &[usize]| times.get(times.partition_point(|&time| time <= now)).is_some_and(|&time| time <= timeline.last_use[var]);
         let groups = inherited | own_place;
@@ -97,10 +109,13 @@ pub fn infer(module: &Module, function: &mut Function, consumed: &EntitySet<Var>
             || root.is_some_and(|root| during(&timeline.assignments[root]))
             || (0..64).any(|group| groups >> group & 1 != 0 && during(&timeline.overwrites[group]));
         // Taking a count at once lets the root go, so that the value can be unique by the time it is consumed.
-        let outlives_root = root.is_some() && groups == 0 && !node.op.is_builtin("pool_add") && (consumed.contains(var) || timeline.taken_out.contains(var));
+        let outlives_root = root.is_some() && groups == 0 && matches!(node.op, Op::Load(_)) && (consumed.contains(var) || timeline.taken_out.contains(var));
         if !is_threatened && !outlives_root {
-            (roots[var], places[var]) = (root, groups);
+            (roots.of[var], places[var]) = (root, groups);
             borrowed.insert(var);
+            if matches!(node.op, Op::Copy) && roots.owner(node.args[0]).is_some() {
+                roots.whole.insert(var);
+            }
         }
     }
     borrowed.iter().for_each(|var| function.body.vars[var].borrowed = true);

@@ -23,11 +23,11 @@ struct Counter<'c> {
 }
 
 pub fn insert(module: &Module, body: &mut Body, roots: &Roots, consumes: Consumes) {
-    let liveness = Liveness::new(body, |var| roots[var]);
+    let liveness = Liveness::new(body, |var| roots.of[var]);
     let mut counter = Counter { roots, consumes, liveness, cells: FxHashMap::default(), dismantled: EntitySet::new() };
     body.rebuild(|builder, root| {
         let mut held = VarSet::default();
-        builder.body.params.iter().filter_map(|&param| roots[param]).for_each(|param| held.insert(param));
+        builder.body.params.iter().filter_map(|&param| roots.of[param]).for_each(|param| held.insert(param));
         builder.region(|builder| {
             counter.release(builder, &held.without(&counter.liveness.at_entry));
             counter.seq(module, builder, root);
@@ -46,7 +46,15 @@ pub fn parts_read_before<'b>(body: &'b Body, seq: &'b [NodeId], index: usize) ->
 
 impl Counter<'_> {
     fn is_owned(&self, var: Var) -> bool {
-        self.roots[var] == Some(var)
+        self.roots.of[var] == Some(var)
+    }
+
+    /// Makes an operand that stands for its owner take the owner's count.
+    fn hand_over(&self, builder: &mut Builder, id: NodeId, index: usize) {
+        let operand = builder.body.nodes[id].args[index];
+        if let Some(owner) = self.roots.owner(operand).filter(|&owner| owner != operand) {
+            builder.body.nodes[id].args[index] = builder.typed(Op::Move, &[owner], builder.body.ty(operand));
+        }
     }
 
     /// Newest first.
@@ -67,7 +75,10 @@ impl Counter<'_> {
                     builder.body.nodes[id].dst.take().into_iter().for_each(|cell| builder.set(cell, Op::Unset, &[]));
                     self.operation(module, builder, id);
                 }
-                Op::Dismantle(_) => builder.keep(id),
+                Op::Dismantle(_) => {
+                    self.hand_over(builder, id, 0);
+                    builder.keep(id);
+                }
                 Op::If | Op::Switch(_) | Op::Block(_) | Op::Loop(_) => {
                     builder.map_regions(id, |builder, region| {
                         let dead = self.liveness.before[id].without(self.liveness.entering(id, &region));
@@ -91,7 +102,7 @@ impl Counter<'_> {
         let (whole, after) = (node.args[0], &self.liveness.after[id]);
         let Some(size) = cell_size(module, body.ty(whole)) else { return };
         self.cells.extend(node.dst.map(|cell| (cell, size)));
-        if !self.is_owned(whole) || after.contains(whole) || !module.options.optimize {
+        if self.roots.owner(whole).is_none_or(|owner| after.contains(owner)) || !module.options.optimize {
             return;
         }
         let mut parts: Vec<(NodeId, Key, Var)> = Vec::new();
@@ -120,19 +131,20 @@ impl Counter<'_> {
         on_error.iter().for_each(|region| held.add_all(self.liveness.entering(id, region)));
 
         let moves = matches!(node.op, Op::Copy)
-            && match (self.is_owned(node.args[0]), builder.body.ty(node.args[0]).is_counted()) {
+            && match (self.roots.owner(node.args[0]), builder.body.ty(node.args[0]).is_counted()) {
                 // A value that turns out not to be counted needs no release either.
-                (true, _) => !held.contains(node.args[0]) && (is_dst_live || node.dst.is_some_and(|dst| !builder.body.ty(dst).is_counted())),
+                (Some(owner), _) => !held.contains(owner) && (is_dst_live || node.dst.is_some_and(|dst| !builder.body.ty(dst).is_counted())),
                 (_, is_counted) => !is_counted && is_dst_live,
             };
         let consumes = |index: usize| moves || (self.consumes)(&node, index);
         for (index, &arg) in node.args.iter().enumerate() {
-            self.roots[arg].filter(|&root| root != arg || !consumes(index)).into_iter().for_each(|root| held.insert(root));
+            self.roots.of[arg].filter(|_| self.roots.owner(arg).is_none() || !consumes(index)).into_iter().for_each(|root| held.insert(root));
         }
         let mut moved = VarSet::default();
-        for (_, &arg) in node.args.iter().enumerate().filter(|(index, _)| consumes(*index)) {
-            if self.is_owned(arg) && !held.contains(arg) && !moved.contains(arg) {
-                moved.insert(arg);
+        for (index, &arg) in node.args.iter().enumerate().filter(|(index, _)| consumes(*index)) {
+            if let Some(owner) = self.roots.owner(arg).filter(|&owner| !held.contains(owner) && !moved.contains(owner)) {
+                moved.insert(owner);
+                self.hand_over(builder, id, index);
             } else if builder.body.ty(arg).is_counted() {
                 builder.act(Op::Retain, &[arg]);
             }
