@@ -153,6 +153,8 @@ pub struct Program<'a> {
     pub first_library_file: FileId,
     pub top_level: Option<DefId>,
     pub entry: DefId,
+    /// If there are any, the entry runs the one whose name is the program's argument, in place of `main`.
+    pub tests: Vec<DefId>,
     /// What is wrong with the declarations. Each [`Unit`] has what is wrong with its code.
     pub diagnostics: Vec<Diagnostic>,
 }

@@ -61,19 +61,22 @@ impl Emitter<'_> {
         self.if_counted(value, is_pointer, |this, object, _| _ = this.change_count(object, 1));
     }
 
-    pub fn release(&mut self, value: &[Value], is_pointer: bool) {
+    pub fn release(&mut self, value: &[Value], is_pointer: bool, leaf: Option<u16>) {
         self.if_counted(value, is_pointer, |this, object, done| {
-            let (count, last) = (this.change_count(object, -1), this.block(true));
+            let (count, last) = (this.change_count(object, -1), this.block(leaf.is_none()));
             this.builder.ins().brif(count, done, &[], last, &[]);
             this.builder.switch_to_block(last);
-            this.call_runtime(named("destroy"), &[object], true);
+            match leaf {
+                Some(size) => this.free(object, size.into()),
+                None => _ = this.call_runtime(named("destroy"), &[object], true),
+            }
         });
     }
 
     pub fn barrier(&mut self, barrier: Barrier, value: &[Value], is_compact: bool) {
         match (barrier, is_compact) {
             (Barrier::Retain { is_pointer }, false) => self.retain(value, is_pointer),
-            (Barrier::Release { is_pointer }, false) => self.release(value, is_pointer),
+            (Barrier::Release { is_pointer, leaf }, false) => self.release(value, is_pointer, leaf),
             _ => {
                 let mut word = value[value.len() - 1];
                 if let [tag, bits] = *value {

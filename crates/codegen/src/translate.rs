@@ -103,7 +103,7 @@ impl Emitter<'_> {
             self.write_scratch(if gives_nothing(builtin) { &[] } else { &result });
         } else {
             let word = self.read_scratch(1);
-            if stub == Symbol::Retain { self.retain(&word, false) } else { self.release(&word, false) }
+            if stub == Symbol::Retain { self.retain(&word, false) } else { self.release(&word, false, None) }
         }
         self.builder.ins().return_(&[]);
     }

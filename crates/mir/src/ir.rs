@@ -141,7 +141,8 @@ pub enum BoxCall {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Barrier {
     Retain { is_pointer: bool },
-    Release { is_pointer: bool },
+    /// With a `leaf` size, the object is known to be just a cell of that size, which holds no references.
+    Release { is_pointer: bool, leaf: Option<u16> },
     /// No code: a count comes to the function with its operand. Only the verifier reads this and the next two.
     Take,
     /// A count leaves the function with its operand.

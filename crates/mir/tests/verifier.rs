@@ -6,7 +6,7 @@ use meguru_runtime::builtins::named;
 
 const ENTRY: Block = Function::ENTRY;
 const RETAIN: Op = Op::Barrier(Barrier::Retain { is_pointer: true });
-const RELEASE: Op = Op::Barrier(Barrier::Release { is_pointer: true });
+const RELEASE: Op = Op::Barrier(Barrier::Release { is_pointer: true, leaf: None });
 
 /// It takes an integer and returns at once.
 fn function() -> (Function, Value) {

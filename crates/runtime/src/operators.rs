@@ -1,9 +1,8 @@
-//! Arithmetic, ordering, conditions and type tests on values whose types the compiler does not know.
+//! Ordering, conditions and type tests on values whose types the compiler does not know.
 
 use crate::abi::{Value, class};
 use crate::builtins;
-use crate::image::{ClassKind, ErrorKind};
-use crate::signature::Ty;
+use crate::image::ClassKind;
 use crate::string::Str;
 use crate::value::Outcome;
 use crate::world::World;
@@ -24,34 +23,6 @@ pub fn ordering(world: &mut World, left: Value, right: Value) -> Outcome<Option<
 }
 
 builtins! {
-    /// `op` is 0 to 4 for `+ - * / %`.
-    #[result(Ty::Or(&[Ty::Int, Ty::Float]))]
-    fn arithmetic(world, op: i64, left: Value, right: Value) -> Outcome<Value> {
-        let (Some(a), Some(b)) = (left.as_number(), right.as_number()) else {
-            let symbol = ["+", "-", "*", "/", "%"][op as usize];
-            return Err(world.type_error(&format!("cannot apply `{symbol}` to {{type}} and {{type}}"), &[left, right]));
-        };
-        if op >= 3 && b == 0.0 {
-            return Err(world.throw(ErrorKind::DivisionByZero, "division by zero"));
-        }
-        Ok(match (left.as_int(), right.as_int()) {
-            (Some(a), Some(b)) => Value::int(match op {
-                0 => a.wrapping_add(b),
-                1 => a.wrapping_sub(b),
-                2 => a.wrapping_mul(b),
-                3 => a.wrapping_div(b),
-                _ => a.wrapping_rem(b),
-            }),
-            _ => Value::float(match op {
-                0 => a + b,
-                1 => a - b,
-                2 => a * b,
-                3 => a / b,
-                _ => a % b,
-            }),
-        })
-    }
-
     /// `op` is 0 to 3 for `< <= > >=`.
     fn order(world, op: i64, left: Value, right: Value) -> Outcome<bool> {
         Ok(ordering(world, left, right)?.is_some_and(|ordering| match op {

@@ -12,7 +12,7 @@ use crate::specialize::Fact;
 use crate::types::{Atom, Key, Shape, Type};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use petgraph::unionfind::UnionFind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub const PASS: Pass = Pass { name: "scalar-replacement", consumes: &[], produces: &[], run };
 
@@ -72,17 +72,23 @@ impl<'m> Replacer<'m> {
             web.escapes |= !info.ty.only(info.ty).is(Type::NULL.with(Type::UNSET)) || module.heap.is_observable(&module.facts, info.ty);
         }
         body.params.iter().for_each(|param| webs[web_of[param.index()]].escapes = true);
+        // A store into an object that has not been copied yet, and cannot be again, is part of making it.
+        let mut unshared = FxHashSet::default();
         body.walk(|_, node| {
             let looks_inside = matches!(node.op, Op::Load(_) | Op::Store { .. } | Op::Test(_) | Op::Switch(_) | Op::Spent | Op::Copy);
             node.uses().iter().skip(usize::from(looks_inside)).for_each(|var| webs[web_of[var.index()]].escapes = true);
-            if let Op::Store { .. } = node.op {
-                webs[web_of[node.args[0].index()]].is_mutable = true;
+            match node.op {
+                Op::Store { .. } => webs[web_of[node.args[0].index()]].is_mutable |= may_be_captured || !unshared.contains(&node.args[0]),
+                Op::Copy => _ = unshared.remove(&node.args[0]),
+                Op::Loop(_) | Op::Each(_) => unshared.clear(),
+                Op::Allocate(_) | Op::Construct { .. } => unshared.extend(node.dst.filter(|&dst| assignments[dst] == 1)),
+                _ => {}
             }
             let Some(web) = node.dst.map(|dst| &mut webs[web_of[dst.index()]]) else { return };
             match node.op {
                 Op::Construct { atom, .. } | Op::Allocate(atom) => {
                     web.makers += 1;
-                    web.is_mutable |= matches!(module.facts.types.shape(atom), Shape::Instance(_) | Shape::Cell { .. });
+                    
                     web.atoms.extend((!web.atoms.contains(&atom)).then_some(atom));
                 }
                 Op::Copy | Op::Unset => {}
@@ -187,7 +193,9 @@ impl<'m> Replacer<'m> {
                 });
             }
             (Op::Store { key, .. }, _, Some(object)) => {
-                let field = self.field(builder, object, self.atoms(object)[0], *key);
+                let possible = self.module.facts.types.atoms_of(builder.body.ty(object));
+                let Some(atom) = self.atoms(object).into_iter().find(|atom| possible.contains(atom)) else { return };
+                let field = self.field(builder, object, atom, *key);
                 builder.set(field, Op::Copy, &node.args[1..]);
             }
             (Op::Test(ty), Some(dst), Some(object)) => {

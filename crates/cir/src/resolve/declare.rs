@@ -29,6 +29,7 @@ pub fn declare<'a>(files: &'a [LoadedFile], library: &'a [LoadedFile]) -> Progra
         first_library_file: library[0].id,
         top_level: None,
         entry: DefId::from_u32(0),
+        tests: Vec::new(),
         diagnostics: Vec::new(),
     };
     let file_start = Span::new(entry_file.id, 0..0);

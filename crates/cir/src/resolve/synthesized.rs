@@ -82,8 +82,27 @@ impl Resolver<'_> {
         for &global in &self.program.initialised_globals {
             self.value(Op::Static(global), &[]);
         }
-        let result = self.call_main().unwrap_or_else(|| self.null());
+        let result = if self.program.tests.is_empty() { self.call_main() } else { Some(self.call_chosen_test()) };
+        let result = result.unwrap_or_else(|| self.null());
         self.call_library("_exit_code", &[result])
+    }
+
+    /// What a test returns is no exit code, so this gives null.
+    fn call_chosen_test(&mut self) -> Var {
+        let program = self.program;
+        let (arguments, first) = (self.value(Op::intrinsic("program_arguments"), &[]), self.int(0));
+        let chosen = self.value(Op::Member(Member::Index), &[arguments, first]);
+        for &test in &program.tests {
+            let def = &program.defs[test];
+            let name = self.constant(Literal::String(def.name.as_str().into()));
+            let is_chosen = self.value(Op::Binary(BinaryOp::Eq), &[chosen, name]);
+            let call = |this: &mut Self| {
+                let me = def.owner.filter(|_| def.takes_me()).map(|id| this.value(Op::Static(id), &[]));
+                this.value(Op::CallFunction(test.into()), me.as_slice());
+            };
+            self.if_else(is_chosen, call, |_| {});
+        }
+        self.null()
     }
 
     fn call_main(&mut self) -> Option<Var> {

@@ -254,7 +254,7 @@ impl Lowerer<'_> {
     /// Gives up the count that a field or an element had.
     pub fn release_stored(&mut self, old: &Held, is_pointer: bool) {
         self.note(Barrier::Take, &[old.bits()]);
-        self.emit(Op::Barrier(Barrier::Release { is_pointer }), &old.values, &[]);
+        self.emit(Op::Barrier(Barrier::Release { is_pointer, leaf: None }), &old.values, &[]);
     }
 
     /// The word by which the runtime finds the current place in the source.

@@ -6,7 +6,7 @@ use crate::ir::{Access, Barrier, BinOp, BoxCall, Compare, Op, Places, Ty, Value}
 use meguru_cir::ir::Var;
 use meguru_cir::layout::Part;
 use meguru_cir::specialize::Fact;
-use meguru_cir::types::{Atom, Key, Repr, Shape};
+use meguru_cir::types::{Atom, Key, Repr, Shape, Type};
 use meguru_runtime::abi::{self, ClassId};
 
 const COUNT: Access = Access { offset: abi::header::COUNT, bytes: 4, places: Places::VOLATILE, is_length: false };
@@ -135,6 +135,20 @@ impl Lowerer<'_> {
         let flags = self.load(object, Access { offset: abi::header::FLAGS, bytes: 2, ..COUNT }, Ty::Int);
         let flag = self.binary_with(BinOp::And, flags, abi::header::FINALISED.into());
         self.compare_with(Compare::Eq, flag, abi::header::FINALISED.into())
+    }
+
+    /// The one size of the variable's objects, if freeing one takes no more than giving back its cell.
+    pub fn leaf_size(&self, var: Var) -> Option<u16> {
+        let (module, ty) = (self.module, self.ty(var));
+        let is_leaf = |atom: Atom| {
+            let holds_nothing = |part: &Part| part.key != Key::Element && !self.locate(atom, *part).is_counted;
+            !matches!(module.facts.types.shape(atom), Shape::Native(_) | Shape::Frame(_)) && module.layouts.of[atom].parts.iter().all(holds_nothing)
+        };
+        let atoms = module.facts.types.atoms_of(ty).iter().filter(|&&atom| !module.facts.types.atoms[atom].singleton);
+        let mut sizes = atoms.map(|&atom| is_leaf(atom).then(|| module.layouts.of[atom].size));
+        let size = sizes.next().filter(|&first| sizes.all(|size| size == first))??;
+        let is_plain = !ty.may_be(Type::STRING.with(Type::UNKNOWN).with(Type::FAILURE)) && !module.heap.is_observable(&module.facts, ty);
+        u16::try_from(size).ok().filter(|_| is_plain)
     }
 
     /// The variable's objects are all of one class.

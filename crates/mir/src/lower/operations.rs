@@ -72,7 +72,10 @@ impl<'m> Lowerer<'m> {
                 self.note_given(args[0]);
                 self.release_parts(args[0], &[]);
             }
-            Op::Release => self.barrier(args[0], |is_pointer| Barrier::Release { is_pointer }),
+            Op::Release => {
+                let leaf = self.leaf_size(args[0]);
+                self.barrier(args[0], |is_pointer| Barrier::Release { is_pointer, leaf });
+            }
             Op::FreeCell(size) => self.free_spare_cell(args[0], *size),
             Op::Store { key, initializes } => self.store_part(args[0], *key, args[1], *initializes),
             Op::StoreStatic(id) => {
@@ -91,7 +94,7 @@ impl<'m> Lowerer<'m> {
         }
     }
 
-    pub fn barrier(&mut self, var: Var, barrier: fn(bool) -> Barrier) {
+    pub fn barrier(&mut self, var: Var, barrier: impl FnOnce(bool) -> Barrier) {
         let (value, is_pointer) = (self.get(var), self.ty(var).is_pointer());
         self.emit(ir::Op::Barrier(barrier(is_pointer)), &value.values, &[]);
     }

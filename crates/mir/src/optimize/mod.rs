@@ -1,6 +1,7 @@
 //! The optimizations that need the graph, and that Cranelift does not make.
 
 mod duplicate;
+mod floats;
 mod numbering;
 mod ranges;
 mod selection;
@@ -46,6 +47,10 @@ pub fn optimize(function: &mut Function, check: Check) -> Result<(), InternalErr
             run("tidy", tidy::tidy)?;
             run("number-values", numbering::number_values)?;
             run("tidy", tidy::tidy)?;
+            if run("carry-floats", floats::carry_floats)? {
+                run("number-values", numbering::number_values)?;
+                run("tidy", tidy::tidy)?;
+            }
         }
         while run("select-values", selection::select_values)? {
             run("tidy", tidy::tidy)?;

@@ -219,7 +219,7 @@ impl Numbering<'_> {
         }
         let (zero, bits) = (self.function.int(0), inst.args[inst.args.len() - 1]);
         let is_positive = self.is_positive(bits).or(self.known_bits(Op::Compare(Compare::Lt), &[zero, bits]).map(|answer| answer == 1));
-        if let (Op::Barrier(Barrier::Retain { is_pointer } | Barrier::Release { is_pointer }), [_]) = (&mut inst.op, &inst.args[..]) {
+        if let (Op::Barrier(Barrier::Retain { is_pointer } | Barrier::Release { is_pointer, .. }), [_]) = (&mut inst.op, &inst.args[..]) {
             *is_pointer |= is_positive == Some(true);
         }
         is_positive != Some(false) && self.function.bits(bits).is_none()

@@ -8,7 +8,7 @@ use super::duplicate::Copies;
 use super::numbering::block_writes;
 use super::tidy::{Aliases, forward_single_values};
 use crate::graph::{Dominators, Graph, Loop, LoopTree};
-use crate::ir::{BinOp, Block, BoxCall, Callee, Edge, Function, Inst, Op, Places, Terminator, Value, Values};
+use crate::ir::{BinOp, Block, BoxCall, Callee, Edge, Function, Inst, Op, Places, Terminator, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
@@ -24,7 +24,7 @@ pub fn version_loops(function: &mut Function) -> bool {
     let graph = Graph::new(function);
     let tree = LoopTree::new(&graph, &Dominators::new(&graph));
     let mut copies = Copies::default();
-    let chosen: Vec<&Loop> = tree.loops.iter().filter(|inner| is_worth_it(function, inner)).collect();
+    let chosen: Vec<&Loop> = tree.loops.iter().filter(|inner| is_worth_it(function, &graph, inner)).collect();
     // Every preheader is in place before any block is copied, since one loop may leave straight for the next.
     let preheaders: Vec<Block> = chosen.iter().map(|inner| insert_preheader(function, &graph, &tree, inner.header)).collect();
     let versioned: Vec<Versioned> = chosen.into_iter().zip(preheaders).map(|(inner, preheader)| version(function, &mut copies, inner, preheader)).collect();
@@ -45,13 +45,24 @@ pub fn version_loops(function: &mut Function) -> bool {
 }
 
 /// A call of a function costs more than all that could be saved around it.
-fn is_worth_it(function: &Function, inner: &Loop) -> bool {
+fn is_worth_it(function: &Function, graph: &Graph, inner: &Loop) -> bool {
     let blocks = || inner.blocks.iter().map(|&block| &function.blocks[block]);
     let calls = blocks().filter(|block| !block.is_cold).any(|block| {
         matches!(block.terminator, Terminator::Invoke { callee: Callee::Function(_), .. }) || block_writes(block) == Places::ALL
     });
     let loads = blocks().any(|block| block.insts.iter().any(|inst| matches!(inst.op, Op::BoxCall(BoxCall::Load(_)))));
-    inner.children.is_empty() && inner.blocks.len() <= MOST_BLOCKS_COPIED && loads && !calls
+    let may_gain = || loads || (0..function.blocks[inner.header].params.len()).any(|index| settled_tag(function, graph, &inner.blocks, index).is_some());
+    inner.children.is_empty() && inner.blocks.len() <= MOST_BLOCKS_COPIED && !calls && may_gain()
+}
+
+/// The constant that a carrier has from the second turn on, if the loop branches on it. The header is the first block.
+fn settled_tag(function: &Function, graph: &Graph, blocks: &[Block], index: usize) -> Option<u64> {
+    let (header, param) = (blocks[0], function.blocks[blocks[0]].params[index]);
+    let turns = graph.incoming[header].iter().filter(|from| graph.position[from.0] >= graph.position[header]);
+    let mut passed = turns.map(|&(from, edge)| function.blocks[from].terminator.edges()[edge].args[index]).filter(|&value| value != param);
+    let constant = passed.next().filter(|&first| passed.all(|value| value == first))?;
+    let is_tested = blocks.iter().any(|&block| matches!(function.blocks[block].terminator, Terminator::Branch { value, .. } if value == param));
+    function.bits(constant).filter(|_| is_tested)
 }
 
 fn insert_preheader(function: &mut Function, graph: &Graph, tree: &LoopTree, header: Block) -> Block {
@@ -114,13 +125,15 @@ impl<'h> Hoister<'h> {
         let written = blocks.iter().map(|&block| block_writes(&function.blocks[block])).fold(Places::VOLATILE, Places::and);
         let mut varying = EntitySet::new();
         blocks.iter().flat_map(|&block| function.blocks[block].defs()).for_each(|value| _ = varying.insert(value));
+        // What a frame is resumed with is only valid in the state that waits for it.
+        function.blocks[Function::ENTRY].params.iter().filter(|_| function.signature.resumes).for_each(|&param| _ = varying.insert(param));
         let edges = function.blocks[preheader].terminator.edges();
         let (fast, slow) = (edges[0].clone(), edges[1].clone());
         Hoister { function, graph, blocks, written, varying, preheader, fast, slow }
     }
 
     fn hoist(mut self, aliases: &mut Aliases) {
-        self.settle_checked_carriers(aliases);
+        self.settle_tags(aliases);
         // After a test that stays, though the loop does not change it, an address may be valid only on one side.
         let mut guarded = EntitySet::<Block>::new();
         for block in self.blocks.clone() {
@@ -172,21 +185,12 @@ impl<'h> Hoister<'h> {
         true
     }
 
-    /// A tag that the loop checks, and then always passes on as that same constant, is checked once before it.
-    fn settle_checked_carriers(&mut self, aliases: &mut Aliases) {
-        let header = self.blocks[0];
-        let params: Values = self.function.blocks[header].params.clone();
-        for (index, param) in params.into_iter().enumerate() {
-            let expected = self.blocks.iter().find_map(|&block| match &self.function.blocks[block].terminator {
-                Terminator::Branch { value, cases, .. } if *value == param => cases.get(self.usual_edge(block)?).copied(),
-                _ => None,
-            });
-            let Some(expected) = expected else { continue };
-            let turns = self.graph.incoming[header].iter().filter(|from| self.graph.position[from.0] >= self.graph.position[header]);
-            let mut passed = turns.map(|&(from, edge)| self.function.blocks[from].terminator.edges()[edge].args[index]);
-            if passed.all(|value| value == param || self.function.bits(value) == Some(expected)) {
-                self.check_before(self.fast.args[index], vec![expected], 0);
-                aliases.set(param, self.function.int(expected));
+    /// The copy takes the first turn if need be, as it does for a sum that starts as the integer 0 and goes on as a float.
+    fn settle_tags(&mut self, aliases: &mut Aliases) {
+        for (index, param) in self.function.blocks[self.blocks[0]].params.clone().into_iter().enumerate() {
+            if let Some(tag) = settled_tag(self.function, self.graph, &self.blocks, index) {
+                self.check_before(self.fast.args[index], vec![tag], 0);
+                aliases.set(param, self.function.int(tag));
             }
         }
     }

@@ -76,8 +76,6 @@ fn fields_outside_the_layout_are_found_and_finalised() {
 fn numbers_handle_their_edges() {
     use crate::number::{float_to_fixed, int_to_radix};
     in_world(|world| {
-        let quotient = crate::operators::arithmetic(world, 3, Value::int(i64::MIN), Value::int(-1));
-        assert_eq!(quotient, Ok(Value::int(i64::MIN)));
         for (number, decimals, expected) in [(2.5, 0, "3"), (-0.125, 2, "-0.13"), (1.005, 2, "1.00"), (1.0, 3, "1.000")]
         {
             let text = float_to_fixed(world, number, decimals);

@@ -81,6 +81,32 @@ impl<'b> Timeline<'b> {
             }
         }
     }
+
+    /// The one root that all values of the variable come from, and the places on the way. A variable that is assigned
+    /// again, as a cursor in a list is, qualifies if each value is read from that root or from its own last value.
+    fn sources(&self, var: Var, roots: &Roots, places: &SecondaryMap<Var, u64>) -> Option<(Option<Var>, u64)> {
+        let (start, mut root, mut groups) = (self.assignments[var][0], None, 0);
+        for &time in &self.assignments[var] {
+            let mut load = self.nodes[time - 1];
+            loop {
+                if !is_load(&load.op) {
+                    return None;
+                }
+                groups |= place(self.module, self.body, load);
+                let Some(&whole) = load.args.first().filter(|&&whole| whole != var && self.body.ty(whole).is_counted()) else { break };
+                match self.assignments[whole][..] {
+                    [only] if only > start => load = self.nodes[only - 1],
+                    [first, ..] if first > start => return None,
+                    _ if root.is_some() && roots.of[whole].is_some_and(|other| Some(other) != root) => return None,
+                    _ => {
+                        (root, groups) = (root.or(roots.of[whole]), groups | places[whole]);
+                        break;
+                    }
+                }
+            }
+        }
+        Some((root, groups))
+    }
 }
 
 pub fn infer(module: &Module, function: &mut Function, consumed: &EntitySet<Var>) -> Roots {
@@ -100,20 +126,21 @@ pub fn infer(module: &Module, function: &mut Function, consumed: &EntitySet<Var>
         borrowed.insert(param);
     }
     for (node, now) in timeline.nodes.iter().zip(1..).filter(|(node, _)| module.options.optimize && is_load(&node.op)) {
-        let Some(var) = node.dst.filter(|&var| timeline.assignments[var].len() == 1 && roots.of[var].is_some()) else { continue };
-        let (root, inherited) = node.args.first().map_or((None, 0), |&whole| (roots.of[whole], places[whole]));
-        let own_place = place(module, body, node);
-        let during = |times: &[usize]| times.get(times.partition_point(|&time| time <= now)).is_some_and(|&time| time <= timeline.last_use[var]);
-        let groups = inherited | own_place;
+        let Some(var) = node.dst.filter(|&var| timeline.assignments[var][0] == now && roots.of[var].is_some()) else { continue };
+        let Some((root, groups)) = timeline.sources(var, &roots, &places) else { continue };
+        let end = timeline.last_use[var].max(timeline.assignments[var].last().copied().unwrap_or(0));
+        let during = |times: &[usize]| times.get(times.partition_point(|&time| time <= now)).is_some_and(|&time| time <= end);
         let is_threatened = during(&timeline.suspensions)
             || root.is_some_and(|root| during(&timeline.assignments[root]))
             || (0..64).any(|group| groups >> group & 1 != 0 && during(&timeline.overwrites[group]));
+        let is_cursor = |var: Var| timeline.assignments[var].len() > 1;
+        let is_part = is_cursor(var) || matches!(node.op, Op::Load(_)) && !(is_cursor(node.args[0]) && borrowed.contains(node.args[0]));
         // Taking a count at once lets the root go, so that the value can be unique by the time it is consumed.
-        let outlives_root = root.is_some() && groups == 0 && matches!(node.op, Op::Load(_)) && (consumed.contains(var) || timeline.taken_out.contains(var));
+        let outlives_root = root.is_some() && groups == 0 && is_part && (consumed.contains(var) || timeline.taken_out.contains(var));
         if !is_threatened && !outlives_root {
             (roots.of[var], places[var]) = (root, groups);
             borrowed.insert(var);
-            if matches!(node.op, Op::Copy) && roots.owner(node.args[0]).is_some() {
+            if matches!(node.op, Op::Copy) && !is_cursor(var) && roots.owner(node.args[0]).is_some() {
                 roots.whole.insert(var);
             }
         }
