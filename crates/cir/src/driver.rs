@@ -79,14 +79,28 @@ pub fn lower<'p>(
     mut observe: impl FnMut(Stage, &Module),
 ) -> Result<Module<'p>, InternalError> {
     let start = Span::new(program.entry_file, 0..0);
-    let mut module = guarded("specialize", start, || Module::new(program, options, specialize(program, options.optimize)))?;
-    let mut allowed = vec![Family::Basic, Family::Typed, Family::Lifetime, Family::Loop, Family::Handler, Family::Structured, Family::Hint, Family::Yield];
+    let mut module =
+        guarded("specialize", start, || Module::new(program, options, specialize(program, options.optimize)))?;
+    let mut allowed = vec![
+        Family::Basic,
+        Family::Typed,
+        Family::Lifetime,
+        Family::Loop,
+        Family::Handler,
+        Family::Structured,
+        Family::Hint,
+        Family::Yield,
+    ];
     let mut handlers_remain = true;
     for step in PIPELINE {
         match step {
             Step::Optimize(_) if !options.optimize => {}
             Step::Run(pass) | Step::Optimize(pass) => {
-                let is_kept = |family: &Family| *family == Family::Structured && !options.loop_signal_ir && pass.produces.contains(&Family::LoopForm);
+                let is_kept = |family: &Family| {
+                    *family == Family::Structured
+                        && !options.loop_signal_ir
+                        && pass.produces.contains(&Family::LoopForm)
+                };
                 allowed.retain(|family| !pass.consumes.contains(family) || is_kept(family));
                 allowed.extend(pass.produces);
                 handlers_remain &= pass.name != passes::cleanup::PASS.name;
@@ -106,7 +120,8 @@ pub fn lower<'p>(
 
 fn run(module: &mut Module, pass: &Pass, allowed: &[Family], handlers_remain: bool) -> Result<(), InternalError> {
     for level in 0..module.levels.len() {
-        let mut sccs: Vec<Scc> = module.levels[level].iter().map(|&index| std::mem::take(&mut module.sccs[index])).collect();
+        let mut sccs: Vec<Scc> =
+            module.levels[level].iter().map(|&index| std::mem::take(&mut module.sccs[index])).collect();
         let nodes: usize = sccs.iter().flat_map(|scc| &scc.functions).map(|function| function.body.nodes.len()).sum();
         let run_one = |scc: &mut Scc| {
             guarded(pass.name, scc.functions[0].body.span, || (pass.run)(module, scc))?;

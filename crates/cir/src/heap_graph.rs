@@ -17,7 +17,11 @@ pub struct HeapGraph {
 }
 
 impl HeapGraph {
-    pub fn new<'b>(facts: &Facts, bodies: impl Iterator<Item = &'b Body>, body_of: impl Fn(CloneId) -> &'b Body) -> HeapGraph {
+    pub fn new<'b>(
+        facts: &Facts,
+        bodies: impl Iterator<Item = &'b Body>,
+        body_of: impl Fn(CloneId) -> &'b Body,
+    ) -> HeapGraph {
         let atoms = facts.types.atoms.len();
         // After the atoms: the unknown objects, all objects, and what makes an object observable or cancellable.
         let [unknown, everything, observed, cancelled] = [0, 1, 2, 3].map(|extra| atoms + extra);
@@ -29,7 +33,8 @@ impl HeapGraph {
         link(cancelled, observed);
         for (atom, info) in facts.types.atoms.iter() {
             let (from, known) = (atom.index(), &facts.atoms[atom]);
-            let mut held: Vec<Type> = known.keys.iter().chain([&Key::Element]).map(|&key| facts.get(Fact::Part(atom, key))).collect();
+            let mut held: Vec<Type> =
+                known.keys.iter().chain([&Key::Element]).map(|&key| facts.get(Fact::Part(atom, key))).collect();
             link(everything, from);
             if known.escaped {
                 link(unknown, from);
@@ -45,8 +50,18 @@ impl HeapGraph {
                 }
                 Shape::Native(class::WEAK) => {
                     for target in held.drain(..) {
-                        let unknown_targets = facts.types.atoms.keys().filter(|&atom| target.may_be(Type::UNKNOWN) && facts.atoms[atom].escaped);
-                        facts.types.atoms_of(target).iter().copied().chain(unknown_targets).for_each(|target| link(target.index(), observed));
+                        let unknown_targets = facts
+                            .types
+                            .atoms
+                            .keys()
+                            .filter(|&atom| target.may_be(Type::UNKNOWN) && facts.atoms[atom].escaped);
+                        facts
+                            .types
+                            .atoms_of(target)
+                            .iter()
+                            .copied()
+                            .chain(unknown_targets)
+                            .for_each(|target| link(target.index(), observed));
                     }
                 }
                 Shape::Native(class::HANDLE | class::MAP_WALK) => link(from, observed),
@@ -79,7 +94,9 @@ impl HeapGraph {
         }
         let [observable, cancellable] = [observed, cancelled].map(|target| {
             let mut reaches = vec![false; atoms + 4];
-            Dfs::new(Reversed(&graph), NodeIndex::new(target)).iter(Reversed(&graph)).for_each(|node| reaches[node.index()] = true);
+            Dfs::new(Reversed(&graph), NodeIndex::new(target))
+                .iter(Reversed(&graph))
+                .for_each(|node| reaches[node.index()] = true);
             reaches
         });
         HeapGraph { components, on_cycle, observable, cancellable }

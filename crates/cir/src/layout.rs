@@ -74,7 +74,9 @@ impl Layouts {
                 Shape::Frame(_) => u32::from(class::FAILURE),
                 // The class of a function tells which code to call; other values of one layout need not be told apart.
                 Shape::Closure(_) | Shape::Bound(_) => next,
-                _ => *shared.entry((shape_numbers[shape], layout.parts.iter().map(|part| part.repr).collect())).or_insert(next),
+                _ => *shared
+                    .entry((shape_numbers[shape], layout.parts.iter().map(|part| part.repr).collect()))
+                    .or_insert(next),
             };
             if layout.class == next {
                 layouts.classes.push(describe(program, shape, shape_numbers[shape], &layout));
@@ -101,13 +103,20 @@ fn describe(program: &Program, shape: &Shape, shape_number: u32, layout: &Layout
     let (name, kind) = match shape {
         Shape::Instance(id) => {
             let info = &program.boxes[*id];
-            let ancestors = info.lineage[1..].iter().chain(&info.interfaces).map(|&id| text(program.boxes[id].name)).collect();
+            let ancestors =
+                info.lineage[1..].iter().chain(&info.interfaces).map(|&id| text(program.boxes[id].name)).collect();
             let overflow = layout.parts.iter().find(|part| part.key == Key::Element).map(|part| part.offset as u32);
-            (text(info.name), ClassKind::Instance { ancestors, has_own_text: program.text_method(*id).is_some(), overflow })
+            (
+                text(info.name),
+                ClassKind::Instance { ancestors, has_own_text: program.text_method(*id).is_some(), overflow },
+            )
         }
         Shape::Variant(id) => {
             let info = &program.variants[*id];
-            (text(info.name), ClassKind::Variant { enum_name: text(program.enums[info.owner].name), named_fields: info.named_fields })
+            (
+                text(info.name),
+                ClassKind::Variant { enum_name: text(program.enums[info.owner].name), named_fields: info.named_fields },
+            )
         }
         Shape::Tuple(_) => ("TupleBox".into(), ClassKind::Tuple),
         Shape::Record(_) => ("RecordBox".into(), ClassKind::Record),

@@ -96,7 +96,16 @@ impl<'p> Module<'p> {
         let suspends_past_delimiters = clones.values().any(|(_, body)| passes_delimiters(body));
         let function = |(id, (source, body))| {
             let summary = Summary { result: facts.get(Fact::Result(id)), ..Summary::default() };
-            Function { id, source, body, summary, resumption: None, states: Vec::new(), loops: Vec::new(), decisions: Vec::new() }
+            Function {
+                id,
+                source,
+                body,
+                summary,
+                resumption: None,
+                states: Vec::new(),
+                loops: Vec::new(),
+                decisions: Vec::new(),
+            }
         };
         let sccs = vec![Scc { functions: clones.into_iter().map(function).collect() }];
         let (layouts, levels, places) = (Layouts::new(program, &facts), Vec::new(), SecondaryMap::new());
@@ -115,8 +124,14 @@ impl<'p> Module<'p> {
 
     /// The generators that the node may run.
     pub(crate) fn generators(&self, body: &Body, node: &Node) -> Vec<CloneId> {
-        let runs_one = matches!(node.op, Op::Each(_)) || node.op.is_builtin("generator_next") || node.op.is_builtin("generator_delegate");
-        let atoms = if runs_one { self.facts.atoms_passing(body.ty(node.args[0]), Test::Native(class::GENERATOR)) } else { Vec::new() };
+        let runs_one = matches!(node.op, Op::Each(_))
+            || node.op.is_builtin("generator_next")
+            || node.op.is_builtin("generator_delegate");
+        let atoms = if runs_one {
+            self.facts.atoms_passing(body.ty(node.args[0]), Test::Native(class::GENERATOR))
+        } else {
+            Vec::new()
+        };
         atoms.into_iter().flat_map(|atom| self.facts.atoms[atom].coroutines.iter().copied()).collect()
     }
 
@@ -163,13 +178,15 @@ impl<'p> Module<'p> {
         (self.levels, self.places) = Default::default();
         for mut group in groups {
             group.sort_unstable();
-            let height = group.iter().flat_map(|member| &edges[member.index()]).map(|edge| heights[edge.0]).max().unwrap_or(0);
+            let height =
+                group.iter().flat_map(|member| &edges[member.index()]).map(|edge| heights[edge.0]).max().unwrap_or(0);
             self.levels.resize_with(self.levels.len().max(height + 1), Vec::new);
             self.levels[height].push(self.sccs.len());
             let mut scc = Scc::default();
             for member in group.into_iter().map(NodeIndex::index) {
                 let mut function = functions[member].take().expect("each function is in one group");
-                function.summary = Summary { result: function.summary.result, ..std::mem::take(&mut summaries[member]) };
+                function.summary =
+                    Summary { result: function.summary.result, ..std::mem::take(&mut summaries[member]) };
                 (heights[member], self.places[function.id]) = (height + 1, (self.sccs.len(), scc.functions.len()));
                 scc.functions.push(function);
             }
@@ -188,7 +205,8 @@ impl<'p> Module<'p> {
         functions.sort_by_key(|function| function.id);
         let lines = |function: &Function| {
             let name = self.name(function.id);
-            let direct = (function.resumption.is_none() || !function.summary.is_coroutine).then(|| printer.body(&name, &function.body));
+            let direct = (function.resumption.is_none() || !function.summary.is_coroutine)
+                .then(|| printer.body(&name, &function.body));
             let resumed = function.resumption.as_ref().map(|body| printer.body(&format!("{name}.resume"), body));
             (function.id, direct.into_iter().chain(resumed).flatten().collect())
         };
@@ -199,13 +217,16 @@ impl<'p> Module<'p> {
 fn visit_calls(body: &Body, seq: &[NodeId], in_loop: bool, visit: &mut impl FnMut(&Node, bool)) {
     for node in seq.iter().map(|&id| &body.nodes[id]) {
         visit(node, in_loop);
-        node.regions.iter().for_each(|region| visit_calls(body, region, in_loop || matches!(node.op, Op::Loop(_) | Op::Each(_)), visit));
+        node.regions.iter().for_each(|region| {
+            visit_calls(body, region, in_loop || matches!(node.op, Op::Loop(_) | Op::Each(_)), visit)
+        });
     }
 }
 
 /// It waits, or has a `shift` with a tag.
 fn passes_delimiters(body: &Body) -> bool {
-    let is_no_tag = |var| body.nodes.values().any(|node| node.dst == Some(var) && matches!(node.op, Op::Const(Literal::Int(0))));
+    let is_no_tag =
+        |var| body.nodes.values().any(|node| node.dst == Some(var) && matches!(node.op, Op::Const(Literal::Int(0))));
     body.any(|node| match node.op {
         Op::Builtin(builtin, _) => match builtin.name {
             "shift" => !is_no_tag(node.args[1]),

@@ -192,7 +192,11 @@ pub struct TypeTable {
 impl Default for TypeTable {
     fn default() -> TypeTable {
         let empty: Arc<[Atom]> = Arc::new([]);
-        TypeTable { atoms: PrimaryMap::new(), set_ids: [(empty.clone(), Type::NEVER)].into_iter().collect(), sets: vec![empty] }
+        TypeTable {
+            atoms: PrimaryMap::new(),
+            set_ids: [(empty.clone(), Type::NEVER)].into_iter().collect(),
+            sets: vec![empty],
+        }
     }
 }
 
@@ -287,7 +291,8 @@ impl TypeTable {
             (Type::SPARE_CELL, "spare cell"),
             (Type::END, "end"),
         ];
-        let mut names: Vec<String> = primitives.iter().filter(|(kind, _)| ty.may_be(*kind)).map(|(_, name)| (*name).into()).collect();
+        let mut names: Vec<String> =
+            primitives.iter().filter(|(kind, _)| ty.may_be(*kind)).map(|(_, name)| (*name).into()).collect();
         for &atom in self.atoms_of(ty).iter() {
             let name = program.shape_name(self.shape(atom));
             if !names.contains(&name) {

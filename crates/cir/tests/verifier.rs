@@ -53,7 +53,10 @@ fn what_is_read_is_assigned() {
 #[test]
 fn a_jump_names_a_region_around_it() {
     let label = Label::from_u32(0);
-    assert_eq!(violations(JOIN_IR, |builder| builder.act(Op::Jump(label), &[])).0, [Violation::NoEnclosingRegion(label)]);
+    assert_eq!(
+        violations(JOIN_IR, |builder| builder.act(Op::Jump(label), &[])).0,
+        [Violation::NoEnclosingRegion(label)]
+    );
 }
 
 #[test]

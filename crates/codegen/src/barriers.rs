@@ -83,7 +83,10 @@ impl Emitter<'_> {
                     let null = self.int(0);
                     word = self.builder.ins().select(tag, null, bits);
                 }
-                self.call_stub(if let Barrier::Retain { .. } = barrier { Symbol::Retain } else { Symbol::Release }, &[word]);
+                self.call_stub(
+                    if let Barrier::Retain { .. } = barrier { Symbol::Retain } else { Symbol::Release },
+                    &[word],
+                );
             }
         }
     }

@@ -60,9 +60,15 @@ struct Scratch {
 pub fn compile(program: Program, options: Options) -> Result<Executable, InternalError> {
     let backend = Backend::new(&program, options);
     let compile_all = |symbols: Vec<Symbol>, in_parallel: bool| -> Result<Vec<Compiled>, InternalError> {
-        let compile = |scratch: &mut Scratch, symbol| backend.compile(scratch, symbol, None).map(|(compiled, _)| compiled);
+        let compile =
+            |scratch: &mut Scratch, symbol| backend.compile(scratch, symbol, None).map(|(compiled, _)| compiled);
         if in_parallel {
-            return symbols.into_par_iter().map_init(Scratch::default, compile).collect::<Vec<_>>().into_iter().collect();
+            return symbols
+                .into_par_iter()
+                .map_init(Scratch::default, compile)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .collect();
         }
         let mut scratch = Scratch::default();
         symbols.into_iter().map(|symbol| compile(&mut scratch, symbol)).collect()
@@ -77,7 +83,11 @@ pub fn compile(program: Program, options: Options) -> Result<Executable, Interna
 
 pub fn listing(program: &Program, options: Options, listing: Listing) -> Result<Vec<(FuncRef, String)>, InternalError> {
     let (backend, mut scratch) = (Backend::new(program, options), Scratch::default());
-    program.functions.keys().map(|id| Ok((id, backend.compile(&mut scratch, Symbol::Function(id), Some(listing))?.1))).collect()
+    program
+        .functions
+        .keys()
+        .map(|id| Ok((id, backend.compile(&mut scratch, Symbol::Function(id), Some(listing))?.1)))
+        .collect()
 }
 
 impl<'p> Backend<'p> {
@@ -94,7 +104,8 @@ impl<'p> Backend<'p> {
                 ("unwind_info", "false"),
             ];
             chosen.into_iter().for_each(|(name, value)| flags.set(name, value).expect("a setting that Cranelift has"));
-            let mut target = cranelift_native::builder_with_options(!options.portable).expect("Cranelift supports this machine");
+            let mut target =
+                cranelift_native::builder_with_options(!options.portable).expect("Cranelift supports this machine");
             if cfg!(target_arch = "x86_64") {
                 // Rounding needs SSE 4.1, which is part of this level.
                 target.enable("x86-64-v2").expect("a preset that Cranelift has");
@@ -104,7 +115,12 @@ impl<'p> Backend<'p> {
         Backend { program, options, optimizing: isa("speed"), quick: isa("none") }
     }
 
-    fn compile(&self, scratch: &mut Scratch, symbol: Symbol, listing: Option<Listing>) -> Result<(Compiled, String), InternalError> {
+    fn compile(
+        &self,
+        scratch: &mut Scratch,
+        symbol: Symbol,
+        listing: Option<Listing>,
+    ) -> Result<(Compiled, String), InternalError> {
         let function = if let Symbol::Function(id) = symbol { Some(&self.program.functions[id]) } else { None };
         let (span, is_hot) = function.map_or((Default::default(), false), |function| (function.span, function.is_hot));
         let context = scratch.context.get_or_insert_with(Context::new);

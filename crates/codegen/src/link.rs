@@ -55,7 +55,8 @@ impl Compiled {
 /// The stubs that are called and not yet compiled.
 pub fn missing(compiled: &[Compiled]) -> Vec<Symbol> {
     let targets = compiled.iter().flat_map(|function| &function.references).map(|reference| reference.target);
-    let mut stubs: BTreeSet<Symbol> = targets.filter(|target| !matches!(target, Symbol::Function(_) | Symbol::Extern(_))).collect();
+    let mut stubs: BTreeSet<Symbol> =
+        targets.filter(|target| !matches!(target, Symbol::Function(_) | Symbol::Extern(_))).collect();
     compiled.iter().for_each(|function| _ = stubs.remove(&function.symbol));
     stubs.into_iter().collect()
 }
@@ -68,7 +69,8 @@ pub fn link(compiled: &[Compiled], image: Image, options: Options) -> Executable
         starts.push(code.len() as u32);
         code.extend(&function.bytes);
     }
-    let start_of: BTreeMap<Symbol, u32> = compiled.iter().map(|function| function.symbol).zip(starts.iter().copied()).collect();
+    let start_of: BTreeMap<Symbol, u32> =
+        compiled.iter().map(|function| function.symbol).zip(starts.iter().copied()).collect();
     for (function, &start) in compiled.iter().zip(&starts) {
         for reference in &function.references {
             let at = start as usize + reference.offset;

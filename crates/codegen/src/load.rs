@@ -1,9 +1,9 @@
 //! The loader, shared by `run` and by standalone executables.
 
 use crate::Executable;
-use memmap2::{Mmap, MmapMut};
 use meguru_runtime::image::Image;
 use meguru_runtime::{Options, Resume, builtins};
+use memmap2::{Mmap, MmapMut};
 
 pub struct Loaded {
     code: Mmap,

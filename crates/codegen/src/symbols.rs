@@ -7,7 +7,8 @@ use meguru_mir::ir::{FuncRef, Ty};
 use meguru_runtime::builtins;
 use meguru_runtime::signature::{self, Builtin, Effects};
 
-const RUNTIME: CallConv = if cfg!(all(target_os = "macos", target_arch = "aarch64")) { CallConv::AppleAarch64 } else { CallConv::SystemV };
+const RUNTIME: CallConv =
+    if cfg!(all(target_os = "macos", target_arch = "aarch64")) { CallConv::AppleAarch64 } else { CallConv::SystemV };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Symbol {
@@ -23,7 +24,8 @@ pub enum Symbol {
 }
 
 pub fn position(builtin: &'static Builtin) -> u32 {
-    builtins::all().iter().position(|other| std::ptr::eq(*other, builtin)).expect("every built-in is in the table") as u32
+    builtins::all().iter().position(|other| std::ptr::eq(*other, builtin)).expect("every built-in is in the table")
+        as u32
 }
 
 pub fn argument_words(builtin: &Builtin) -> usize {
@@ -72,9 +74,15 @@ impl Symbol {
                 let signature = &program.functions[id].signature;
                 let abi = |types: &[Ty]| types.iter().map(|&ty| AbiParam::new(machine_type(ty))).collect::<Vec<_>>();
                 // This convention has registers enough for a tag, its bits and a signal.
-                (abi(&signature.params), [abi(&signature.results), words(signature.can_fail.into())].concat(), CallConv::Tail)
+                (
+                    abi(&signature.params),
+                    [abi(&signature.results), words(signature.can_fail.into())].concat(),
+                    CallConv::Tail,
+                )
             }
-            Symbol::Extern(position) => (words(1 + argument_words(builtins::all()[position as usize])), words(2), RUNTIME),
+            Symbol::Extern(position) => {
+                (words(1 + argument_words(builtins::all()[position as usize])), words(2), RUNTIME)
+            }
             Symbol::Preserving(_) | Symbol::Retain | Symbol::Release => (Vec::new(), Vec::new(), CallConv::PreserveAll),
         };
         Signature { params, returns, call_conv }

@@ -6,7 +6,9 @@ use crate::symbols::{Symbol, argument_words, gives_nothing, machine_type, positi
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{self as clif, BlockArg, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, TrapCode, Value};
+use cranelift_codegen::ir::{
+    self as clif, BlockArg, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, TrapCode, Value,
+};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 use meguru_mir::Program;
 use meguru_mir::graph::{Dominators, Graph, LoopTree};
@@ -25,9 +27,16 @@ pub struct Emitter<'e> {
     imports: BTreeMap<Symbol, clif::FuncRef>,
 }
 
-pub fn translate(program: &Program, options: Options, symbol: Symbol, function: &mut clif::Function, context: &mut FunctionBuilderContext) {
+pub fn translate(
+    program: &Program,
+    options: Options,
+    symbol: Symbol,
+    function: &mut clif::Function,
+    context: &mut FunctionBuilderContext,
+) {
     function.signature = symbol.signature(program);
-    let mut emitter = Emitter { program, options, builder: FunctionBuilder::new(function, context), imports: BTreeMap::new() };
+    let mut emitter =
+        Emitter { program, options, builder: FunctionBuilder::new(function, context), imports: BTreeMap::new() };
     let entry = emitter.builder.create_block();
     emitter.builder.append_block_params_for_function_params(entry);
     emitter.builder.switch_to_block(entry);
@@ -37,7 +46,17 @@ pub fn translate(program: &Program, options: Options, symbol: Symbol, function: 
             let ((values, blocks, comparisons), function) = (Default::default(), &program.functions[id]);
             let graph = Graph::new(function);
             let loops = LoopTree::new(&graph, &Dominators::new(&graph));
-            Translator { out: &mut emitter, function, values, blocks, comparisons, loops, callers_world: None, is_cold: false }.function(&graph, &params);
+            Translator {
+                out: &mut emitter,
+                function,
+                values,
+                blocks,
+                comparisons,
+                loops,
+                callers_world: None,
+                is_cold: false,
+            }
+            .function(&graph, &params);
         }
         stub => emitter.stub(stub),
     }
@@ -64,7 +83,12 @@ impl Emitter<'_> {
         let callee = *self.imports.entry(symbol).or_insert_with(|| {
             let signature = self.builder.import_signature(symbol.signature(self.program));
             let name = ExternalName::User(self.builder.func.declare_imported_user_function(symbol.name()));
-            self.builder.import_function(ExtFuncData { name, signature, colocated: !matches!(symbol, Symbol::Extern(_)), patchable: false })
+            self.builder.import_function(ExtFuncData {
+                name,
+                signature,
+                colocated: !matches!(symbol, Symbol::Extern(_)),
+                patchable: false,
+            })
         });
         let call = self.builder.ins().call(callee, args);
         self.builder.inst_results(call).to_vec()
@@ -87,7 +111,10 @@ impl Emitter<'_> {
 
     fn write_scratch(&mut self, values: &[Value]) {
         let (world, offsets) = (self.world(), (abi::world::SCRATCH..).step_by(8));
-        values.iter().zip(offsets).for_each(|(&value, offset)| _ = self.builder.ins().store(TRUSTED, value, world, offset));
+        values
+            .iter()
+            .zip(offsets)
+            .for_each(|(&value, offset)| _ = self.builder.ins().store(TRUSTED, value, world, offset));
     }
 
     fn read_scratch(&mut self, count: usize) -> Vec<Value> {
@@ -138,7 +165,10 @@ impl Translator<'_, '_> {
             }
             // The results of an `Invoke` are in reach of the blocks after it.
             if !matches!(function.blocks[graph.incoming[block][0].0].terminator, Terminator::Invoke { .. }) {
-                data.params.iter().for_each(|&param| self.values[param] = Some(self.out.builder.append_block_param(made, machine_type(function.ty(param)))));
+                data.params.iter().for_each(|&param| {
+                    self.values[param] =
+                        Some(self.out.builder.append_block_param(made, machine_type(function.ty(param))))
+                });
             }
         }
         for &block in &graph.order {
@@ -183,7 +213,9 @@ impl Translator<'_, '_> {
         let result_type = inst.results.first().map_or(I64, |&result| machine_type(self.function.ty(result)));
         let result = match inst.op {
             Op::Call(callee) => return self.call(callee, args),
-            Op::BinOp(BinOp::Div) if self.function.bits(inst.args[1]).is_none_or(|bits| bits as i64 == -1) => divide(&mut out.builder, args[0], args[1]),
+            Op::BinOp(BinOp::Div) if self.function.bits(inst.args[1]).is_none_or(|bits| bits as i64 == -1) => {
+                divide(&mut out.builder, args[0], args[1])
+            }
             Op::BinOp(op) => binary(&mut out.builder, op, args[0], args[1]),
             Op::Compare(compare) => {
                 let condition = Condition::new(compare, args[0], args[1]);
@@ -214,7 +246,9 @@ impl Translator<'_, '_> {
                 4 => out.builder.ins().uload32(TRUSTED, args[0], access.offset),
                 _ => out.builder.ins().load(result_type, TRUSTED, args[0], access.offset),
             },
-            Op::BoxCall(BoxCall::Allocate { size, class }) => out.allocate(size, class, args.first().copied(), self.function.is_hot),
+            Op::BoxCall(BoxCall::Allocate { size, class }) => {
+                out.allocate(size, class, args.first().copied(), self.function.is_hot)
+            }
             Op::BoxCall(BoxCall::Reserve { size, class }) => out.reserve(size, class),
             Op::Safepoint(Safepoint::StackExhausted) => {
                 let (world, pointer) = (out.world(), out.builder.ins().get_stack_pointer(I64));
@@ -243,7 +277,10 @@ impl Translator<'_, '_> {
     }
 
     fn edge(&mut self, edge: &Edge) -> (clif::Block, Vec<BlockArg>) {
-        (self.blocks[edge.target].expect("a target is reachable"), self.values(&edge.args).into_iter().map(BlockArg::Value).collect())
+        (
+            self.blocks[edge.target].expect("a target is reachable"),
+            self.values(&edge.args).into_iter().map(BlockArg::Value).collect(),
+        )
     }
 
     fn jump(&mut self, edge: &Edge) {
@@ -258,7 +295,11 @@ impl Translator<'_, '_> {
             let depth = self.loops.innermost[edge.target].map_or(0, |inner| self.loops.loops[inner].depth);
             (depth, !self.function.blocks[edge.target].is_cold)
         };
-        let (condition, far, next) = if rank(then) >= rank(otherwise) { (condition.negated(), otherwise, then) } else { (condition, then, otherwise) };
+        let (condition, far, next) = if rank(then) >= rank(otherwise) {
+            (condition.negated(), otherwise, then)
+        } else {
+            (condition, then, otherwise)
+        };
         let ((far, far_args), (next, next_args)) = (self.edge(far), self.edge(next));
         let holds = condition.evaluate(&mut self.out.builder);
         self.out.builder.ins().brif(holds, far, &far_args, next, &next_args);
@@ -350,7 +391,8 @@ fn binary(builder: &mut FunctionBuilder, op: BinOp, left: Value, right: Value) -
 
 /// `sdiv` traps on the smallest integer over -1, which must wrap.
 fn divide(builder: &mut FunctionBuilder, left: Value, right: Value) -> Value {
-    let (negates, one, negated) = (builder.ins().icmp_imm_s(IntCC::Equal, right, -1), builder.ins().iconst(I64, 1), builder.ins().ineg(left));
+    let (negates, one, negated) =
+        (builder.ins().icmp_imm_s(IntCC::Equal, right, -1), builder.ins().iconst(I64, 1), builder.ins().ineg(left));
     let (left, right) = (builder.ins().select(negates, negated, left), builder.ins().select(negates, one, right));
     builder.ins().sdiv(left, right)
 }

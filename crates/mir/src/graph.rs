@@ -57,7 +57,11 @@ impl Dominators {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (at, &block) in graph.order.iter().enumerate().skip(1) {
-                let mut known: SmallVec<[usize; 4]> = graph.incoming[block].iter().filter_map(|from| graph.position[from.0]).map(|from| from as usize).collect();
+                let mut known: SmallVec<[usize; 4]> = graph.incoming[block]
+                    .iter()
+                    .filter_map(|from| graph.position[from.0])
+                    .map(|from| from as usize)
+                    .collect();
                 known.retain(|from| parents[*from] != UNKNOWN);
                 // Latest first, so that a long chain of exits to one block is climbed once.
                 known.sort_unstable_by(|a, b| b.cmp(a));
@@ -110,7 +114,8 @@ impl LoopTree {
         let mut tree = LoopTree { loops: Vec::new(), innermost: SecondaryMap::new() };
         let predecessors = |block: Block| graph.incoming[block].iter().map(|from| from.0);
         for &header in graph.order.iter().rev() {
-            let mut pending: Vec<Block> = predecessors(header).filter(|&from| dominators.dominates(header, from)).collect();
+            let mut pending: Vec<Block> =
+                predecessors(header).filter(|&from| dominators.dominates(header, from)).collect();
             if pending.is_empty() {
                 continue;
             }
@@ -124,7 +129,8 @@ impl LoopTree {
                     pending.extend(predecessors(block));
                     continue;
                 };
-                let outermost = std::iter::successors(Some(inner), |&inner| tree.loops[inner].parent).last().unwrap_or(inner);
+                let outermost =
+                    std::iter::successors(Some(inner), |&inner| tree.loops[inner].parent).last().unwrap_or(inner);
                 if outermost != this {
                     tree.loops[outermost].parent = Some(this);
                     tree.loops[this].children.push(outermost);

@@ -131,18 +131,31 @@ pub enum BoxCall {
     /// Operands: the address, the value.
     Store(Access),
     /// An object with a count of 1. An operand that is not 0 is a spare cell to make it in.
-    Allocate { size: u32, class: u16 },
+    Allocate {
+        size: u32,
+        class: u16,
+    },
     /// The same, in a place of its own in the stack frame.
-    Reserve { size: u32, class: u16 },
-    Free { size: u32 },
+    Reserve {
+        size: u32,
+        class: u16,
+    },
+    Free {
+        size: u32,
+    },
 }
 
 /// The operands of `Retain` and `Release` are a word, or a tag and its bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Barrier {
-    Retain { is_pointer: bool },
+    Retain {
+        is_pointer: bool,
+    },
     /// With a `leaf` size, the object is known to be just a cell of that size, which holds no references.
-    Release { is_pointer: bool, leaf: Option<u16> },
+    Release {
+        is_pointer: bool,
+        leaf: Option<u16>,
+    },
     /// No code: a count comes to the function with its operand. Only the verifier reads this and the next two.
     Take,
     /// A count leaves the function with its operand.
@@ -279,11 +292,19 @@ pub enum Terminator {
     Unreachable,
     Jump(Edge),
     /// Takes the edge of the case that equals the value, else the last. A two-way branch has the one case 0.
-    Branch { value: Value, cases: Vec<u64>, edges: Vec<Edge> },
+    Branch {
+        value: Value,
+        cases: Vec<u64>,
+        edges: Vec<Edge>,
+    },
     /// If the function can fail, the last value is its signal, or 0.
     Return(Values),
     /// The first block receives the results as its parameters, and the second the signal. Nothing else enters them.
-    Invoke { callee: Callee, args: Values, edges: [Edge; 2] },
+    Invoke {
+        callee: Callee,
+        args: Values,
+        edges: [Edge; 2],
+    },
 }
 
 impl Terminator {
@@ -342,7 +363,11 @@ impl BlockData {
 
     pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         let (operands, edges) = self.terminator.parts_mut();
-        self.insts.iter_mut().flat_map(|inst| &mut inst.args).chain(operands).chain(edges.iter_mut().flat_map(|edge| &mut edge.args))
+        self.insts
+            .iter_mut()
+            .flat_map(|inst| &mut inst.args)
+            .chain(operands)
+            .chain(edges.iter_mut().flat_map(|edge| &mut edge.args))
     }
 
     pub fn defs(&self) -> impl Iterator<Item = Value> {
@@ -397,7 +422,10 @@ impl Function {
     }
 
     pub fn constant(&mut self, ty: Ty, constant: Const) -> Value {
-        *self.constants.entry((ty, constant)).or_insert_with(|| self.values.push(ValueData { ty, constant: Some(constant) }))
+        *self
+            .constants
+            .entry((ty, constant))
+            .or_insert_with(|| self.values.push(ValueData { ty, constant: Some(constant) }))
     }
 
     pub fn int(&mut self, bits: u64) -> Value {

@@ -10,14 +10,17 @@ pub fn blocks(program: &Program, function: &Function) -> Vec<(Block, Vec<Line>)>
     let graph = Graph::new(function);
     let loops = LoopTree::new(&graph, &Dominators::new(&graph));
     let list = |values: &[Value]| values.iter().map(|&v| value(function, v)).collect::<Vec<_>>().join(", ");
-    let edge = |edge: &Edge| if edge.args.is_empty() { edge.target.to_string() } else { format!("{}({})", edge.target, list(&edge.args)) };
+    let edge = |edge: &Edge| {
+        if edge.args.is_empty() { edge.target.to_string() } else { format!("{}({})", edge.target, list(&edge.args)) }
+    };
     let name = |callee: &Callee| match callee {
         Callee::Function(callee) => program.functions[*callee].name.as_str(),
         Callee::Extern(builtin) => builtin.name,
     };
     let lines = |&block: &Block| {
         let data = &function.blocks[block];
-        let depth = loops.innermost[block].map_or(String::new(), |inner| format!(" ; loop depth {}", loops.loops[inner].depth));
+        let depth =
+            loops.innermost[block].map_or(String::new(), |inner| format!(" ; loop depth {}", loops.loops[inner].depth));
         let heading = format!("{block}({}):{}{depth}", list(&data.params), if data.is_cold { " ; cold" } else { "" });
         let mut lines = vec![Line { text: heading, span: data.span }];
         for inst in &data.insts {
@@ -47,12 +50,15 @@ pub fn blocks(program: &Program, function: &Function) -> Vec<(Block, Vec<Line>)>
                 format!("Branch {} {{ {} }}", value(function, *on), arms.join(", "))
             }
             Terminator::Return(values) => format!("Return {}", list(values)),
-            Terminator::Invoke { callee, args, edges: [ok, error] } => format!("Invoke {}({}) ok {} error {}", name(callee), list(args), edge(ok), edge(error)),
+            Terminator::Invoke { callee, args, edges: [ok, error] } => {
+                format!("Invoke {}({}) ok {} error {}", name(callee), list(args), edge(ok), edge(error))
+            }
         };
         lines.push(Line { text: format!("  {last}"), span: data.span });
         (block, lines)
     };
-    let (hot, cold): (Vec<&Block>, Vec<&Block>) = graph.order.iter().partition(|&&block| !function.blocks[block].is_cold);
+    let (hot, cold): (Vec<&Block>, Vec<&Block>) =
+        graph.order.iter().partition(|&&block| !function.blocks[block].is_cold);
     hot.into_iter().chain(cold).map(lines).collect()
 }
 

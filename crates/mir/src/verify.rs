@@ -8,7 +8,9 @@
 //! - counts balance: none is given up that is not held, paths that meet hold the same, and a return holds none.
 
 use crate::graph::{Dominators, Graph};
-use crate::ir::{Barrier, BinOp, Block, Callee, Compare, Edge, FuncRef, Function, Inst, Op, Signature, Terminator, Ty, TypeOp, Value};
+use crate::ir::{
+    Barrier, BinOp, Block, Callee, Compare, Edge, FuncRef, Function, Inst, Op, Signature, Terminator, Ty, TypeOp, Value,
+};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use meguru_runtime::signature::Effects;
 use std::collections::BTreeMap;
@@ -53,7 +55,9 @@ pub fn verify_counts(function: &Function) -> Vec<(Block, Violation)> {
         for inst in &data.insts {
             match (inst.op, inst.args.last()) {
                 (Op::Barrier(Barrier::Reset), _) => held.clear(),
-                (Op::Barrier(Barrier::Take | Barrier::Retain { .. }), Some(&value)) => *held.entry(value).or_default() += 1,
+                (Op::Barrier(Barrier::Take | Barrier::Retain { .. }), Some(&value)) => {
+                    *held.entry(value).or_default() += 1
+                }
                 (Op::Barrier(_), Some(&value)) => match held.remove(&value) {
                     None => found.push((block, Violation::CountNotHeld(value))),
                     Some(count) => held.extend((count > 1).then_some((value, count - 1))),
@@ -101,11 +105,21 @@ impl Verifier<'_> {
             let data = &function.blocks[block];
             let on_edges = data.terminator.edges().iter().map(|edge| (&edge.args[..], &[][..]));
             let steps = data.insts.iter().map(|inst| (&inst.args[..], &inst.results[..]));
-            for (uses, defs) in [(&[][..], &data.params[..])].into_iter().chain(steps).chain([(data.terminator.operands(), &[][..])]).chain(on_edges) {
+            for (uses, defs) in [(&[][..], &data.params[..])]
+                .into_iter()
+                .chain(steps)
+                .chain([(data.terminator.operands(), &[][..])])
+                .chain(on_edges)
+            {
                 for &value in uses.iter().filter(|&&value| function.values[value].constant.is_none()) {
-                    self.demand(defined_in[value].is_some_and(|home| dominators.dominates(home, block)), Violation::NotDominated(value));
+                    self.demand(
+                        defined_in[value].is_some_and(|home| dominators.dominates(home, block)),
+                        Violation::NotDominated(value),
+                    );
                 }
-                defs.iter().for_each(|&value| self.demand(defined_in[value].replace(block).is_none(), Violation::DefinedTwice(value)));
+                defs.iter().for_each(|&value| {
+                    self.demand(defined_in[value].replace(block).is_none(), Violation::DefinedTwice(value))
+                });
             }
         }
     }
@@ -150,7 +164,13 @@ impl Verifier<'_> {
         let params = |this: &Self, edge: &Edge| this.types(&function.blocks[edge.target].params);
         match &function.blocks[self.block].terminator {
             Terminator::Return(values) => {
-                let wanted: Vec<Ty> = function.signature.results.iter().copied().chain(function.signature.can_fail.then_some(Ty::Int)).collect();
+                let wanted: Vec<Ty> = function
+                    .signature
+                    .results
+                    .iter()
+                    .copied()
+                    .chain(function.signature.can_fail.then_some(Ty::Int))
+                    .collect();
                 self.demand(self.types(values) == wanted, Violation::ReturnSignature);
             }
             Terminator::Invoke { callee, args, edges: [ok, error] } => {
@@ -165,7 +185,11 @@ impl Verifier<'_> {
                 for edge in terminator.edges() {
                     let (target, wanted, given) = (edge.target, params(self, edge), self.types(&edge.args));
                     let is_arity = wanted.len() != given.len();
-                    let violation = if is_arity { Violation::EdgeArity { target, wanted: wanted.len(), given: given.len() } } else { Violation::EdgeType { target } };
+                    let violation = if is_arity {
+                        Violation::EdgeArity { target, wanted: wanted.len(), given: given.len() }
+                    } else {
+                        Violation::EdgeType { target }
+                    };
                     self.demand(wanted == given, violation);
                 }
             }

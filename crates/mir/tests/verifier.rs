@@ -24,12 +24,18 @@ fn returning(function: &mut Function, params: &[Ty]) -> Block {
 }
 
 fn push(function: &mut Function, block: Block, op: Op, args: &[Value], results: &[Value]) {
-    function.blocks[block].insts.push(Inst { op, args: args.into(), results: results.into(), span: Default::default() });
+    function.blocks[block].insts.push(Inst {
+        op,
+        args: args.into(),
+        results: results.into(),
+        span: Default::default(),
+    });
 }
 
 fn branch(function: &mut Function, value: Value) -> [Block; 2] {
     let arms = [returning(function, &[]), returning(function, &[])];
-    function.blocks[ENTRY].terminator = Terminator::Branch { value, cases: vec![0], edges: arms.map(Edge::from).into() };
+    function.blocks[ENTRY].terminator =
+        Terminator::Branch { value, cases: vec![0], edges: arms.map(Edge::from).into() };
     arms
 }
 
@@ -39,7 +45,8 @@ fn fallible() -> Callee {
 }
 
 fn invoke(function: &mut Function, ok: Block, error: Block) {
-    function.blocks[ENTRY].terminator = Terminator::Invoke { callee: fallible(), args: Values::new(), edges: [ok.into(), error.into()] };
+    function.blocks[ENTRY].terminator =
+        Terminator::Invoke { callee: fallible(), args: Values::new(), edges: [ok.into(), error.into()] };
 }
 
 fn violations(function: &Function) -> Vec<Violation> {
@@ -67,7 +74,8 @@ fn a_value_is_defined_once() {
 #[test]
 fn a_definition_dominates_its_uses() {
     let (mut function, param) = function();
-    let ([left, right], sum, twice) = (branch(&mut function, param), function.new_value(Ty::Int), function.new_value(Ty::Int));
+    let ([left, right], sum, twice) =
+        (branch(&mut function, param), function.new_value(Ty::Int), function.new_value(Ty::Int));
     push(&mut function, right, Op::BinOp(BinOp::Add), &[param, param], &[sum]);
     push(&mut function, left, Op::BinOp(BinOp::Add), &[sum, param], &[twice]);
     assert_eq!(violations(&function), [Violation::NotDominated(sum)]);

@@ -18,11 +18,16 @@ struct Interpreter<'p> {
 /// Gives the program's exit code.
 pub fn run(program: &Program, options: Options) -> i32 {
     let registers = program.functions.values().map(|function| {
-        let world = function.values.iter().find(|(_, data)| data.constant == Some(Const::World)).map(|(value, _)| value);
+        let world =
+            function.values.iter().find(|(_, data)| data.constant == Some(Const::World)).map(|(value, _)| value);
         (function.values.keys().map(|value| function.bits(value).unwrap_or(0)).collect(), world)
     });
     let interpreter = Interpreter { program, registers: registers.collect() };
-    meguru_runtime::run(program.image.clone(), &|_| resume, Options { backend: (&raw const interpreter).cast(), ..options })
+    meguru_runtime::run(
+        program.image.clone(),
+        &|_| resume,
+        Options { backend: (&raw const interpreter).cast(), ..options },
+    )
 }
 
 /// # Safety
@@ -30,9 +35,13 @@ pub fn run(program: &Program, options: Options) -> i32 {
 unsafe extern "C" fn resume(world: *mut World, frame: u64, tag: u64, bits: u64) -> abi::Value {
     // SAFETY: `run` keeps the interpreter alive until every world has ended, and nothing changes it. The MIR has been
     // made for this world's program, so what it does with memory is sound.
-    let (interpreter, machine) = unsafe { (&*(&(*world).program).options.backend.cast::<Interpreter>(), Machine::new(world)) };
-    let class = machine.load(frame & !abi::frame::SHARED, abi::header::CLASS, 2) as usize - usize::from(abi::class::FIRST_OF_PROGRAM);
-    let ClassKind::Frame { resume, .. } = interpreter.program.image.classes[class].kind else { unreachable!("only a frame is resumed") };
+    let (interpreter, machine) =
+        unsafe { (&*(&(*world).program).options.backend.cast::<Interpreter>(), Machine::new(world)) };
+    let class = machine.load(frame & !abi::frame::SHARED, abi::header::CLASS, 2) as usize
+        - usize::from(abi::class::FIRST_OF_PROGRAM);
+    let ClassKind::Frame { resume, .. } = interpreter.program.image.classes[class].kind else {
+        unreachable!("only a frame is resumed")
+    };
     let [tag, bits, _] = interpreter.call(machine, FuncRef::from_u32(resume), &[frame, tag, bits], 0);
     abi::Value { tag, bits }
 }
@@ -54,7 +63,9 @@ impl Interpreter<'_> {
                 }
                 registers.read(&inst.args, &mut operands);
                 match inst.op {
-                    Op::Call(callee) => registers.set(&inst.results, &self.invoke(machine, callee, &operands, charged).0),
+                    Op::Call(callee) => {
+                        registers.set(&inst.results, &self.invoke(machine, callee, &operands, charged).0)
+                    }
                     Op::BoxCall(BoxCall::Reserve { size, class }) => {
                         let object = arena.entry(inst.results[0]).or_insert_with(|| vec![0; size as usize / 8]);
                         object[0] = abi::header::of(class);
@@ -67,7 +78,9 @@ impl Interpreter<'_> {
                 Terminator::Unreachable => panic!("{} reached code that it never should", function.name),
                 Terminator::Jump(edge) => edge,
                 Terminator::Branch { value, cases, edges } => Terminator::taken(cases, edges, registers.get(*value)),
-                Terminator::Return(values) => return std::array::from_fn(|index| values.get(index).map_or(0, |&value| registers.get(value))),
+                Terminator::Return(values) => {
+                    return std::array::from_fn(|index| values.get(index).map_or(0, |&value| registers.get(value)));
+                }
                 Terminator::Invoke { callee, args, edges } => {
                     registers.read(args, &mut operands);
                     let (results, signal) = self.invoke(machine, *callee, &operands, charged);
@@ -87,7 +100,10 @@ impl Interpreter<'_> {
         match callee {
             Callee::Function(id) => {
                 let results = self.call(machine, id, args, charged);
-                (results, Some(results[self.program.functions[id].signature.results.len()]).filter(|&signal| signal != 0))
+                (
+                    results,
+                    Some(results[self.program.functions[id].signature.results.len()]).filter(|&signal| signal != 0),
+                )
             }
             Callee::Extern(builtin) => {
                 let abi::Value { tag, bits } = machine.call(builtin, args);

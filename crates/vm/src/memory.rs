@@ -1,10 +1,10 @@
 //! The instructions that touch memory or the runtime.
 
 use meguru_mir::ir::{Barrier, BoxCall, Op, Safepoint};
+use meguru_runtime::World;
 use meguru_runtime::abi::{self, Value, header, world};
 use meguru_runtime::builtins::named;
 use meguru_runtime::signature::Builtin;
-use meguru_runtime::World;
 use std::sync::LazyLock;
 
 static RUNTIME: LazyLock<[&Builtin; 4]> = LazyLock::new(|| ["allocate", "free_cell", "destroy", "suspect"].map(named));
@@ -27,13 +27,21 @@ impl Machine {
     pub fn load(self, address: u64, offset: i32, bytes: u8) -> u64 {
         let mut value = [0; 8];
         // SAFETY: by the contract of `new`.
-        unsafe { std::ptr::copy_nonoverlapping((address + offset as u64) as *const u8, value.as_mut_ptr(), bytes.into()) };
+        unsafe {
+            std::ptr::copy_nonoverlapping((address + offset as u64) as *const u8, value.as_mut_ptr(), bytes.into())
+        };
         u64::from_le_bytes(value)
     }
 
     fn store(self, address: u64, offset: i32, bytes: u8, value: u64) {
         // SAFETY: by the contract of `new`.
-        unsafe { std::ptr::copy_nonoverlapping(value.to_le_bytes().as_ptr(), (address + offset as u64) as *mut u8, bytes.into()) };
+        unsafe {
+            std::ptr::copy_nonoverlapping(
+                value.to_le_bytes().as_ptr(),
+                (address + offset as u64) as *mut u8,
+                bytes.into(),
+            )
+        };
     }
 
     /// Gives the new number.
@@ -80,7 +88,9 @@ impl Machine {
             }
             (Op::BoxCall(BoxCall::Free { size }), _) => _ = self.call(free_cell, &[args[0], size.into()]),
             (Op::Barrier(Barrier::Retain { .. }), Some(object)) => _ = self.add(object, header::COUNT, 4, 1),
-            (Op::Barrier(Barrier::Release { .. }), Some(object)) if self.add(object, header::COUNT, 4, -1) == 0 => _ = self.call(destroy, &[object]),
+            (Op::Barrier(Barrier::Release { .. }), Some(object)) if self.add(object, header::COUNT, 4, -1) == 0 => {
+                _ = self.call(destroy, &[object])
+            }
             (Op::Barrier(_), _) => {}
             (Op::Safepoint(Safepoint::Suspect), _) => {
                 if self.load(args[0], header::FLAGS, 2) & u64::from(header::SUSPECTED) == 0 {

@@ -39,7 +39,9 @@ impl Liveness {
                     self.exited.insert(label);
                     false
                 }
-                Op::Block(label) => self.survey(body, &node.regions[0], is_reached, assigned) || self.exited.contains(label),
+                Op::Block(label) => {
+                    self.survey(body, &node.regions[0], is_reached, assigned) || self.exited.contains(label)
+                }
                 Op::Loop(label) => {
                     let mut own = Some(VarSet::default());
                     self.survey(body, &node.regions[0], is_reached, &mut own);
@@ -48,8 +50,13 @@ impl Liveness {
                     self.exited.contains(label)
                 }
                 _ => {
-                    let open_ends = node.regions.iter().filter(|region| self.survey(body, region, is_reached, assigned)).count();
-                    if matches!(node.op, Op::If | Op::Switch(_)) { open_ends > 0 } else { is_reached && !node.op.diverges() }
+                    let open_ends =
+                        node.regions.iter().filter(|region| self.survey(body, region, is_reached, assigned)).count();
+                    if matches!(node.op, Op::If | Op::Switch(_)) {
+                        open_ends > 0
+                    } else {
+                        is_reached && !node.op.diverges()
+                    }
                 }
             };
         }
@@ -61,7 +68,13 @@ impl Liveness {
         region.first().map_or(&self.after[node], |&first| &self.before[first])
     }
 
-    fn seq(&mut self, body: &Body, seq: &[NodeId], mut live: VarSet, stands_for: &impl Fn(Var) -> Option<Var>) -> VarSet {
+    fn seq(
+        &mut self,
+        body: &Body,
+        seq: &[NodeId],
+        mut live: VarSet,
+        stands_for: &impl Fn(Var) -> Option<Var>,
+    ) -> VarSet {
         for &id in seq.iter().rev() {
             let node = &body.nodes[id];
             let after = if node.op.diverges() { VarSet::default() } else { live };
@@ -84,7 +97,8 @@ impl Liveness {
                     header
                 }
                 _ => {
-                    let mut live = if matches!(node.op, Op::If | Op::Switch(_)) { VarSet::default() } else { after.clone() };
+                    let mut live =
+                        if matches!(node.op, Op::If | Op::Switch(_)) { VarSet::default() } else { after.clone() };
                     node.defs().iter().for_each(|&var| live.remove(var));
                     for region in &node.regions {
                         live.add_all(&self.seq(body, region, after.clone(), stands_for));

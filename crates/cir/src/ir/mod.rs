@@ -147,7 +147,9 @@ impl Body {
     /// A measure of the code that `seq` becomes.
     pub fn size(&self, seq: &[NodeId]) -> usize {
         let mut size = 0;
-        self.walk_seq(seq, &mut |_, node| size += usize::from(!matches!(node.op, Op::Const(_) | Op::Copy | Op::Block(_) | Op::Spent)));
+        self.walk_seq(seq, &mut |_, node| {
+            size += usize::from(!matches!(node.op, Op::Const(_) | Op::Copy | Op::Block(_) | Op::Spent))
+        });
         size
     }
 

@@ -54,8 +54,14 @@ impl Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Member {
     /// `inside` is the enclosing box, if it has a private field of this name.
-    Get { name: Sym, inside: Option<BoxId> },
-    Set { name: Sym, inside: Option<BoxId> },
+    Get {
+        name: Sym,
+        inside: Option<BoxId>,
+    },
+    Set {
+        name: Sym,
+        inside: Option<BoxId>,
+    },
     Method(Sym),
     /// Calls the value itself.
     Call,
@@ -172,10 +178,16 @@ pub enum Op {
     /// An instance, with every field zero.
     Allocate(Atom),
     /// With `reuses`, the last operand is a cell from `Dismantle` to build it in.
-    Construct { atom: Atom, reuses: bool },
+    Construct {
+        atom: Atom,
+        reuses: bool,
+    },
     Load(Key),
     /// A store that `initializes` finds the field still zero, in an object that nothing else refers to.
-    Store { key: Key, initializes: bool },
+    Store {
+        key: Key,
+        initializes: bool,
+    },
     IsFinalised,
     StackExhausted,
     /// The instance, or null while it has not been made.
@@ -197,7 +209,9 @@ pub enum Op {
     /// The failure of the operation whose error edge this is.
     Caught,
     /// The one way out of a function after LoopForm, with its result or with a failure.
-    Leave { fails: bool },
+    Leave {
+        fails: bool,
+    },
 
     // Lifetime
     /// Its operands are released when its region is left.
@@ -263,7 +277,10 @@ pub enum Op {
     /// Moves the operands out of the frame.
     Restore(u32),
     /// Moves the operands into the frame and passes the suspension on. One that `yields` gives its last operand.
-    Save { state: u32, yields: bool },
+    Save {
+        state: u32,
+        yields: bool,
+    },
 
     // Join
     /// A continuation: its parameters are the operands, and its code is what follows this node.
@@ -291,9 +308,30 @@ impl Op {
             Unary(_) | Binary(_) | Member(_) | Is(_) | Assume(_) | Cases(_) | Annotated(_) | Require(..)
             | CallFunction(_) | Intrinsic(_) | New(_) | NewStatic(_) | Static(_) | Make(_) | SetCell | Update(_)
             | Start(_) | Continuation | For(_) => Family::Surface,
-            Unset | Integer(_) | Float(_) | ToFloat | Test(_) | Switch(_) | Expect(..) | Allocate(_)
-            | Construct { .. } | Load(_) | Store { .. } | IsFinalised | StackExhausted | LoadStatic(_) | StoreStatic(_) | Element
-            | Call(..) | Builtin(..) | Frame(_) | Resumed | Suspect | RunCancellations | Keep | Caught
+            Unset
+            | Integer(_)
+            | Float(_)
+            | ToFloat
+            | Test(_)
+            | Switch(_)
+            | Expect(..)
+            | Allocate(_)
+            | Construct { .. }
+            | Load(_)
+            | Store { .. }
+            | IsFinalised
+            | StackExhausted
+            | LoadStatic(_)
+            | StoreStatic(_)
+            | Element
+            | Call(..)
+            | Builtin(..)
+            | Frame(_)
+            | Resumed
+            | Suspect
+            | RunCancellations
+            | Keep
+            | Caught
             | Leave { .. } => Family::Typed,
             Scope | Hold => Family::Lifetime,
             Each(_) => Family::Loop,
@@ -313,7 +351,16 @@ impl Op {
         use Op::*;
         matches!(
             self,
-            Unreachable | Leave { .. } | Return | Throw | Exit(_) | Next(_) | Signal(_) | Save { .. } | Jump(_) | Step(_)
+            Unreachable
+                | Leave { .. }
+                | Return
+                | Throw
+                | Exit(_)
+                | Next(_)
+                | Signal(_)
+                | Save { .. }
+                | Jump(_)
+                | Step(_)
         )
     }
 

@@ -71,7 +71,9 @@ impl Printer<'_> {
             (Op::Match(_), _) => format!("{} {}", ["guard", "arm"][index % 2], index / 2),
             (Op::If, 1) | (Op::Switch(_) | Op::Cases(_), _) => "else".into(),
             (Op::Try | Op::Cleanup(_), 1) => "handler".into(),
-            (Op::Call(..) | Op::Builtin(..) | Op::Expect(..) | Op::Resumed | Op::Yield(_), _) => ["on error", "on suspension"][index].into(),
+            (Op::Call(..) | Op::Builtin(..) | Op::Expect(..) | Op::Resumed | Op::Yield(_), _) => {
+                ["on error", "on suspension"][index].into()
+            }
             _ => return None,
         })
     }
@@ -82,8 +84,18 @@ impl Printer<'_> {
 
     fn declaration(&self, body: &Body, var: Var) -> String {
         let info = body.vars[var];
-        let borrowed = if info.borrowed { "&" } else if info.in_arena { "arena " } else { "" };
-        if info.ty.is_never() { name(body, var) } else { format!("{}: {borrowed}{}", name(body, var), self.ty(info.ty)) }
+        let borrowed = if info.borrowed {
+            "&"
+        } else if info.in_arena {
+            "arena "
+        } else {
+            ""
+        };
+        if info.ty.is_never() {
+            name(body, var)
+        } else {
+            format!("{}: {borrowed}{}", name(body, var), self.ty(info.ty))
+        }
     }
 
     fn operation(&self, body: &Body, node: &Node) -> String {
@@ -117,7 +129,9 @@ impl Printer<'_> {
             Op::Allocate(_) => "allocate".into(),
             Op::Construct { reuses, .. } => if *reuses { "construct.reusing" } else { "construct" }.into(),
             Op::Load(part) => format!("load .{}", key(part)),
-            Op::Store { key: part, initializes } => format!("{} .{}", if *initializes { "initialize" } else { "store" }, key(part)),
+            Op::Store { key: part, initializes } => {
+                format!("{} .{}", if *initializes { "initialize" } else { "store" }, key(part))
+            }
             Op::Call(clone, _) => format!("call {}", (self.clone_name)(*clone)),
             Op::Frame(clone) => format!("frame {}", (self.clone_name)(*clone)),
             Op::Leave { fails } => if *fails { "fail" } else { "return" }.into(),
@@ -126,7 +140,8 @@ impl Printer<'_> {
             Op::LoopBegin(label) => format!("loop.begin {label}"),
             Op::LoopIter => "loop.iter".into(),
             Op::LoopBranch(signals) => {
-                let arms: Vec<String> = signals.iter().map(|signal| format!("{:?} {}", signal.kind, signal.target)).collect();
+                let arms: Vec<String> =
+                    signals.iter().map(|signal| format!("{:?} {}", signal.kind, signal.target)).collect();
                 format!("loop.branch {{ {} }}", arms.join(", "))
             }
             Op::LoopEnd => "loop.end".into(),

@@ -43,7 +43,9 @@ impl VarSet {
 
     pub fn without(&self, other: &VarSet) -> VarSet {
         let theirs = |index| other.0.binary_search_by_key(&index, |chunk| chunk.0).map_or(0, |at| other.0[at].1);
-        VarSet(self.0.iter().map(|&(index, bits)| (index, bits & !theirs(index))).filter(|chunk| chunk.1 != 0).collect())
+        VarSet(
+            self.0.iter().map(|&(index, bits)| (index, bits & !theirs(index))).filter(|chunk| chunk.1 != 0).collect(),
+        )
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Var> + '_ {

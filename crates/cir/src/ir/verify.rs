@@ -118,7 +118,8 @@ impl<'b> Verifier<'b> {
 
     fn region(&mut self, id: NodeId, label: Label) -> usize {
         let nodes = &self.body.nodes;
-        let parts: Vec<_> = nodes[id].regions.iter().flatten().map(|&part| (&nodes[part].op, &nodes[part].regions[..])).collect();
+        let parts: Vec<_> =
+            nodes[id].regions.iter().flatten().map(|&part| (&nodes[part].op, &nodes[part].regions[..])).collect();
         let [(Op::LoopIter, [turn]), (Op::LoopBranch(signals), []), (Op::LoopEnd, [handlers])] = parts[..] else {
             self.report(id, Violation::MalformedRegion(label));
             return 0;
@@ -139,12 +140,16 @@ impl<'b> Verifier<'b> {
     fn states(&mut self) {
         let body = self.body;
         let first_dispatch = body.nodes.values().find(|node| matches!(node.op, Op::State)).and_then(|_| {
-            body.root.iter().find_map(|&id| if let Op::Dispatch(entries) = &body.nodes[id].op { Some(entries) } else { None })
+            body.root
+                .iter()
+                .find_map(|&id| if let Op::Dispatch(entries) = &body.nodes[id].op { Some(entries) } else { None })
         });
         let Some(entries) = first_dispatch else { return };
         body.walk(|id, node| {
             if let Op::Save { state, .. } = node.op
-                && entries.get(entries.partition_point(|entry| entry.0.end <= state)).is_none_or(|entry| !entry.0.contains(&state))
+                && entries
+                    .get(entries.partition_point(|entry| entry.0.end <= state))
+                    .is_none_or(|entry| !entry.0.contains(&state))
             {
                 self.report(id, Violation::StateNotDispatched(state));
             }

@@ -17,7 +17,8 @@ pub fn lower_matches(body: &mut Body) {
         builder.block(|builder, done| {
             // A guard that fails goes on with the arms after it, so each guard ends a tree.
             for arms in arms.split_inclusive(|arm| arm.guard.is_some()) {
-                let rest = arms.last().and_then(|arm| arm.guard.as_ref()).map_or_else(|| builder.label(), |guard| guard.1);
+                let rest =
+                    arms.last().and_then(|arm| arm.guard.as_ref()).map_or_else(|| builder.label(), |guard| guard.1);
                 let code = builder.region(|builder| choose(builder, subject, arms, &mut regions, rest, done));
                 builder.push(Op::Block(rest), None, &[], vec![code]);
             }
@@ -26,7 +27,14 @@ pub fn lower_matches(body: &mut Body) {
     });
 }
 
-fn choose(builder: &mut Builder, subject: Var, arms: &[Arm], regions: &mut impl Iterator<Item = Seq>, rest: Label, done: Label) {
+fn choose(
+    builder: &mut Builder,
+    subject: Var,
+    arms: &[Arm],
+    regions: &mut impl Iterator<Item = Seq>,
+    rest: Label,
+    done: Label,
+) {
     let labels: Vec<Label> = arms.iter().map(|_| builder.label()).collect();
     let tree = tree::build(arms.iter().map(|arm| &arm.pattern).enumerate());
     decide(builder, &tree, &mut vec![(Path::from([]), subject)], &labels, rest);
@@ -57,7 +65,8 @@ fn decide(builder: &mut Builder, tree: &Tree, read: &mut Vec<(Path, Var)>, arms:
     };
     let test = |(check, _): &(Check, Tree)| if let Check::Is(test) = check { Some(*test) } else { None };
     if let Some(tests) = cases.iter().map(test).collect() {
-        let regions = cases.iter().map(|case| &case.1).chain([&**otherwise]).map(|tree| branch(builder, tree)).collect();
+        let regions =
+            cases.iter().map(|case| &case.1).chain([&**otherwise]).map(|tree| branch(builder, tree)).collect();
         builder.push(Op::Cases(tests), None, &[value], regions);
         return;
     }
@@ -106,7 +115,8 @@ fn holds(builder: &mut Builder, check: &Check, value: Var) -> Var {
             builder.value(Op::Binary(BinaryOp::Eq), &[value, literal])
         }
         Check::Length { count, exact } => {
-            let (length, count) = (builder.value(Op::intrinsic("array_length"), &[value]), builder.int((*count).into()));
+            let (length, count) =
+                (builder.value(Op::intrinsic("array_length"), &[value]), builder.int((*count).into()));
             builder.value(Op::Binary(if *exact { BinaryOp::Eq } else { BinaryOp::Ge }), &[length, count])
         }
     }
@@ -128,7 +138,9 @@ fn bind(builder: &mut Builder, pattern: &Pattern, value: Var, spends: bool) {
             for alternative in others {
                 builder.block(|builder, next| {
                     let tree = tree::build([(0, alternative)].into_iter());
-                    builder.block(|builder, fits| decide(builder, &tree, &mut vec![(Path::from([]), value)], &[fits], next));
+                    builder.block(|builder, fits| {
+                        decide(builder, &tree, &mut vec![(Path::from([]), value)], &[fits], next)
+                    });
                     bind(builder, alternative, value, false);
                     builder.act(Op::Exit(done), &[]);
                 });
@@ -137,8 +149,11 @@ fn bind(builder: &mut Builder, pattern: &Pattern, value: Var, spends: bool) {
         }),
         PatternKind::Check(checks, parts) => {
             let whole = assumed(builder, pattern, value);
-            let parts: Vec<(Var, &Pattern)> =
-                parts.iter().filter(|(_, pattern)| pattern.binds()).map(|(step, pattern)| (part(builder, whole, *step), pattern)).collect();
+            let parts: Vec<(Var, &Pattern)> = parts
+                .iter()
+                .filter(|(_, pattern)| pattern.binds())
+                .map(|(step, pattern)| (part(builder, whole, *step), pattern))
+                .collect();
             if spends && matches!(checks[0], Check::Is(Test::Variant(_) | Test::Tuple(_) | Test::Record)) {
                 builder.act(Op::Spent, &[whole]);
             }

@@ -35,7 +35,10 @@ pub enum Check {
     /// Of a record.
     Has(Sym),
     /// Of an array: exactly, or at least.
-    Length { count: u32, exact: bool },
+    Length {
+        count: u32,
+        exact: bool,
+    },
 }
 
 /// From a value to a part of it.

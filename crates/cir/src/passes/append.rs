@@ -40,16 +40,26 @@ fn is_concatenation(node: &Node) -> bool {
 fn first_concatenation(body: &Body, before: &Seq, store: &Node) -> Option<usize> {
     let Op::Store { key, .. } = store.op else { return None };
     let (object, mut text, mut first) = (store.args[0], store.args[1], None);
-    let recent = before.iter().enumerate().rev().take(FURTHEST).map(|(at, &id): (usize, &NodeId)| (at, &body.nodes[id]));
+    let recent =
+        before.iter().enumerate().rev().take(FURTHEST).map(|(at, &id): (usize, &NodeId)| (at, &body.nodes[id]));
     let mut is_harmless = true;
     for (at, node) in recent {
         match node.op {
             _ if node.dst == Some(object) => return None,
-            Op::Load(loaded) if node.dst == Some(text) => return first.filter(|_| loaded == key && body.ty(text).may_be(Type::STRING)),
-            _ if node.dst == Some(text) && is_concatenation(node) && is_harmless => (text, first) = (node.args[0], Some(at)),
+            Op::Load(loaded) if node.dst == Some(text) => {
+                return first.filter(|_| loaded == key && body.ty(text).may_be(Type::STRING));
+            }
+            _ if node.dst == Some(text) && is_concatenation(node) && is_harmless => {
+                (text, first) = (node.args[0], Some(at))
+            }
             Op::Load(loaded) => is_harmless &= loaded != key,
             Op::Integer(_) | Op::Float(_) => {}
-            ref op => is_harmless &= is_load(op) || op.is_builtin("int_text") || op.is_builtin("string_substring") || op.is_builtin("string_char_at"),
+            ref op => {
+                is_harmless &= is_load(op)
+                    || op.is_builtin("int_text")
+                    || op.is_builtin("string_substring")
+                    || op.is_builtin("string_char_at")
+            }
         }
     }
     None

@@ -20,7 +20,10 @@ fn run(module: &Module, scc: &mut Scc) {
         let (assignments, mut placed) = (body.def_counts(), Vec::new());
         body.walk(|_, node| {
             if let (Op::Allocate(atom) | Op::Construct { atom, reuses: false }, Some(var)) = (&node.op, node.dst) {
-                placed.extend((module.layouts.of[*atom].size > 0 && assignments[var] == 1 && !escaping.contains(var)).then_some(var));
+                placed.extend(
+                    (module.layouts.of[*atom].size > 0 && assignments[var] == 1 && !escaping.contains(var))
+                        .then_some(var),
+                );
             }
         });
         placed.into_iter().for_each(|var| function.body.vars[var].in_arena = true);
@@ -34,13 +37,20 @@ fn escaping(module: &Module, body: &Body) -> EntitySet<Var> {
     for node in nodes.into_iter().rev() {
         let only_looks = |index: usize| match &node.op {
             Op::Load(_) | Op::Store { .. } => index == 0,
-            Op::Test(_) | Op::Switch(_) | Op::Integer(_) | Op::IsFinalised | Op::Failure(_) | Op::Keep | Op::Release => true,
+            Op::Test(_)
+            | Op::Switch(_)
+            | Op::Integer(_)
+            | Op::IsFinalised
+            | Op::Failure(_)
+            | Op::Keep
+            | Op::Release => true,
             Op::Copy => node.dst.is_some_and(|dst| body.vars[dst].borrowed && !escaping.contains(dst)),
             Op::Call(callee, _) => module.function(*callee).is_some_and(|callee| callee.summary.confined[index]),
             Op::Builtin(builtin, _) => matches!(builtin.name, "equal" | "text" | "type_name" | "is_type"),
             _ => false,
         };
-        let lost: Vec<Var> = node.uses().iter().enumerate().filter(|(index, _)| !only_looks(*index)).map(|(_, &var)| var).collect();
+        let lost: Vec<Var> =
+            node.uses().iter().enumerate().filter(|(index, _)| !only_looks(*index)).map(|(_, &var)| var).collect();
         lost.into_iter().for_each(|var| _ = escaping.insert(var));
     }
     escaping

@@ -48,7 +48,14 @@ fn run(module: &Module, scc: &mut Scc) {
         if function.body.nodes.values().any(|node| matches!(node.op, Op::LoopEnd) && !node.regions[0].is_empty()) {
             function.body.rebuild(|builder, root| {
                 let is_direct = !module.options.loop_signal_ir;
-                Normalizer { builder, is_direct, given: BTreeSet::new(), entry: None, decisions: &mut function.decisions }.region(|this| this.seq(root))
+                Normalizer {
+                    builder,
+                    is_direct,
+                    given: BTreeSet::new(),
+                    entry: None,
+                    decisions: &mut function.decisions,
+                }
+                .region(|this| this.seq(root))
             });
         }
     }
@@ -74,7 +81,10 @@ impl Normalizer<'_> {
     }
 
     fn route(&mut self, signal: Signal) {
-        let routed = self.entry.as_ref().and_then(|entry| Some((entry.label, entry.tag, entry.signals.binary_search(&signal).ok()?)));
+        let routed = self
+            .entry
+            .as_ref()
+            .and_then(|entry| Some((entry.label, entry.tag, entry.signals.binary_search(&signal).ok()?)));
         let Some((entry, tag, number)) = routed else { return self.signal(signal.kind, signal.target) };
         self.set(tag, Op::Const(Literal::Int(number as i64)), &[]);
         self.signal(SignalKind::Break, entry);
@@ -83,7 +93,9 @@ impl Normalizer<'_> {
     fn rebuild_region(&mut self, id: NodeId, label: Label) {
         let parts = self.take_regions(id).remove(0);
         let (turn, handlers) = (self.take_regions(parts[0]).remove(0), self.take_regions(parts[2]).remove(0));
-        let Op::LoopBranch(signals) = self.builder.body.nodes[parts[1]].op.clone() else { unreachable!("a region has a dispatch") };
+        let Op::LoopBranch(signals) = self.builder.body.nodes[parts[1]].op.clone() else {
+            unreachable!("a region has a dispatch")
+        };
         self.plain_region(label, SignalKind::Break, |this| {
             if handlers.is_empty() {
                 return this.seq(turn);

@@ -4,14 +4,24 @@ use crate::ir::{Body, Builder, Emit, InlinedCall, Label, Node, NodeId, Op, Origi
 use rustc_hash::FxHashMap;
 
 /// Puts `callee` in place of a call. `special` may take over a node, whose variables have been renamed.
-pub fn splice(builder: &mut Builder, callee: &Body, args: &[Var], special: &mut impl FnMut(&mut Builder, &Node) -> bool) {
+pub fn splice(
+    builder: &mut Builder,
+    callee: &Body,
+    args: &[Var],
+    special: &mut impl FnMut(&mut Builder, &Node) -> bool,
+) {
     let body = &mut builder.body;
     let (first_var, first_label) = (body.vars.len() as u32, body.label_count);
     callee.vars.values().for_each(|&info| _ = body.vars.push(info));
     body.label_count += callee.label_count;
     let call = body.origins.push(InlinedCall { callee: callee.name, span: builder.span, outer: builder.origin });
-    let origin = move |inner: Option<Origin>| Some(inner.map_or(call, |inner| Origin::from_u32(call.as_u32() + 1 + inner.as_u32())));
-    callee.origins.values().for_each(|&inner| _ = body.origins.push(InlinedCall { outer: origin(inner.outer), ..inner }));
+    let origin = move |inner: Option<Origin>| {
+        Some(inner.map_or(call, |inner| Origin::from_u32(call.as_u32() + 1 + inner.as_u32())))
+    };
+    callee
+        .origins
+        .values()
+        .for_each(|&inner| _ = body.origins.push(InlinedCall { outer: origin(inner.outer), ..inner }));
     let var = move |var: Var| Var::from_u32(first_var + var.as_u32());
     callee.params.iter().zip(args).for_each(|(&param, &arg)| builder.set(var(param), Op::Copy, &[arg]));
     let mut copier = Copier {
@@ -28,7 +38,12 @@ pub fn splice(builder: &mut Builder, callee: &Body, args: &[Var], special: &mut 
 }
 
 /// Copies a region of the body itself. Its own labels are renamed, and so are the variables in `renamed`.
-pub fn duplicate(builder: &mut Builder, region: &[NodeId], renamed: &FxHashMap<Var, Var>, special: &mut impl FnMut(&mut Builder, &Node) -> bool) -> Seq {
+pub fn duplicate(
+    builder: &mut Builder,
+    region: &[NodeId],
+    renamed: &FxHashMap<Var, Var>,
+    special: &mut impl FnMut(&mut Builder, &Node) -> bool,
+) -> Seq {
     let mut labels = FxHashMap::default();
     let rename = &mut |builder: &mut Builder, node: &mut Node| {
         node.dst.iter_mut().chain(&mut node.args).for_each(|var| *var = renamed.get(var).copied().unwrap_or(*var));

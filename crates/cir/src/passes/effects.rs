@@ -49,7 +49,9 @@ pub fn field_group(key: Key) -> u64 {
 pub fn array_groups(module: &Module, body: &Body, array: Var) -> u64 {
     let atoms = module.facts.atoms_passing(body.ty(array), Test::Native(class::ARRAY)).into_iter();
     let counted = atoms.filter(|&atom| module.facts.get(Fact::Part(atom, Key::Element)).is_counted());
-    counted.fold(0, |groups, atom| groups | 1 << if module.facts.atoms[atom].escaped { 0 } else { atom.as_u32() % ARRAY_GROUPS })
+    counted.fold(0, |groups, atom| {
+        groups | 1 << if module.facts.atoms[atom].escaped { 0 } else { atom.as_u32() % ARRAY_GROUPS }
+    })
 }
 
 /// The effects of the node itself. `own` gives those of the functions of its SCC, which all have the same.
@@ -71,14 +73,20 @@ pub fn of_node(module: &Module, own: Effects, body: &Body, node: &Node) -> Effec
         Op::Builtin(builtin, _) => match builtin.name {
             "generator_next" | "generator_delegate" => generators(),
             "shift" => Effects { shifts: true, ..EVERYTHING },
-            "reset" | "continuation_resume" => {
-                Effects { waits: module.suspends_past_delimiters, shifts: module.suspends_past_delimiters, ..EVERYTHING }
-            }
+            "reset" | "continuation_resume" => Effects {
+                waits: module.suspends_past_delimiters,
+                shifts: module.suspends_past_delimiters,
+                ..EVERYTHING
+            },
             name => {
                 let has = |effect| builtin.effects.has(effect);
                 let overwrites = match builtin.params.first().map(|first| first.ty) {
-                    _ if has(signature::Effects::REENTERS) || has(signature::Effects::WAITS) || name == "set_field" => u64::MAX,
-                    Some(Ty::Native(class::ARRAY)) if has(signature::Effects::MUTATES) && name != "array_push" => array_groups(module, body, node.args[0]),
+                    _ if has(signature::Effects::REENTERS) || has(signature::Effects::WAITS) || name == "set_field" => {
+                        u64::MAX
+                    }
+                    Some(Ty::Native(class::ARRAY)) if has(signature::Effects::MUTATES) && name != "array_push" => {
+                        array_groups(module, body, node.args[0])
+                    }
                     _ => 0,
                 };
                 let waits = has(signature::Effects::WAITS);
@@ -96,7 +104,9 @@ pub fn may_suspend(module: &Module, body: &Body, node: &Node) -> bool {
 
 /// Whether the function's frame is saved here. A generator's own suspensions are not effects of its callers.
 pub fn is_suspension(module: &Module, own: Effects, body: &Body, node: &Node) -> bool {
-    matches!(node.op, Op::Yield(_)) || node.op.is_builtin("generator_delegate") || of_node(module, own, body, node).suspends()
+    matches!(node.op, Op::Yield(_))
+        || node.op.is_builtin("generator_delegate")
+        || of_node(module, own, body, node).suspends()
 }
 
 fn run(module: &Module, scc: &mut Scc) {

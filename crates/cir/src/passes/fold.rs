@@ -6,7 +6,8 @@ use super::simplify::tidy_blocks;
 use crate::ir::{Emit, Family, Op, Signal, SignalKind};
 use crate::module::{Decision, Module, Scc};
 
-pub const PASS: Pass = Pass { name: "fold-loopform", consumes: &[Family::LoopForm], produces: &[Family::Structured], run };
+pub const PASS: Pass =
+    Pass { name: "fold-loopform", consumes: &[Family::LoopForm], produces: &[Family::Structured], run };
 
 fn run(_: &Module, scc: &mut Scc) {
     for function in &mut scc.functions {

@@ -24,14 +24,24 @@ struct Fusion<'m> {
 fn run(module: &Module, scc: &mut Scc) {
     for function in &mut scc.functions {
         // Each round uncovers the next link of a chain.
-        while function.body.any(|node| matches!(node.op, Op::Each(_))) && function.body.size(&function.body.root) < LARGEST_FUNCTION {
-            let mut search = Search { module, function, uses: function.body.use_counts(), assignments: function.body.def_counts(), made: FxHashMap::default(), found: FxHashMap::default() };
+        while function.body.any(|node| matches!(node.op, Op::Each(_)))
+            && function.body.size(&function.body.root) < LARGEST_FUNCTION
+        {
+            let mut search = Search {
+                module,
+                function,
+                uses: function.body.use_counts(),
+                assignments: function.body.def_counts(),
+                made: FxHashMap::default(),
+                found: FxHashMap::default(),
+            };
             search.seq(&function.body.root, None);
             let Search { found, uses, assignments, .. } = search;
             if found.is_empty() {
                 break;
             }
-            let mut arguments: FxHashMap<NodeId, Vec<Var>> = found.values().flat_map(|fusion| [fusion.frame, fusion.creation]).map(|id| (id, Vec::new())).collect();
+            let mut arguments: FxHashMap<NodeId, Vec<Var>> =
+                found.values().flat_map(|fusion| [fusion.frame, fusion.creation]).map(|id| (id, Vec::new())).collect();
             function.body.rewrite(|builder, id| match (arguments.get_mut(&id), found.get(&id)) {
                 (Some(copies), _) if matches!(builder.body.nodes[id].op, Op::Frame(_)) => {
                     let args = builder.body.nodes[id].args.clone();
@@ -40,7 +50,9 @@ fn run(module: &Module, scc: &mut Scc) {
                 (Some(_), _) => {}
                 (_, Some(fusion)) => {
                     function.decisions.push((builder.span, Decision::Fused));
-                    fuse(builder, id, fusion.generator, &arguments[&fusion.frame], |var, inside| (assignments[var], uses[var]) == (1, inside));
+                    fuse(builder, id, fusion.generator, &arguments[&fusion.frame], |var, inside| {
+                        (assignments[var], uses[var]) == (1, inside)
+                    });
                 }
                 _ => builder.keep(id),
             });
@@ -78,7 +90,8 @@ impl<'m> Search<'m, '_> {
 
     fn fusion(&self, each: &Node, enclosing: Option<NodeId>) -> Option<Fusion<'m>> {
         let (module, body) = (self.module, &self.function.body);
-        let maker = |node: &Node| self.made.get(node.args.first()?).filter(|made| made.1 == enclosing).map(|made| made.0);
+        let maker =
+            |node: &Node| self.made.get(node.args.first()?).filter(|made| made.1 == enclosing).map(|made| made.0);
         let creation = maker(each).filter(|&id| body.nodes[id].op.is_builtin("generator_new"))?;
         let frame = maker(&body.nodes[creation])?;
         let Op::Frame(callee) = body.nodes[frame].op else { return None };
@@ -90,18 +103,27 @@ impl<'m> Search<'m, '_> {
             count
         };
         // Its handlers must not see what the loop's body throws.
-        let is_special = |node: &Node| node.op.is_builtin("generator_delegate") || matches!(node.op, Op::Try | Op::Cleanup(_)) && yields(&node.regions[0]) > 0;
+        let is_special = |node: &Node| {
+            node.op.is_builtin("generator_delegate")
+                || matches!(node.op, Op::Try | Op::Cleanup(_)) && yields(&node.regions[0]) > 0
+        };
         // A multi-shot continuation shares a generator, but would copy its variables.
         let mut shifts = callee.summary.effects.shifts;
-        body.walk_seq(&each.regions[0], &mut |_, node| shifts |= effects::of_node(module, self.function.summary.effects, body, node).shifts);
-        let growth = generator.size(&generator.root) + yields(&generator.root).saturating_sub(1) * body.size(&each.regions[0]);
-        (growth <= LARGEST_GROWTH && !shifts && !callee.summary.is_recursive && !generator.any(is_special)).then_some(Fusion { generator, frame, creation })
+        body.walk_seq(&each.regions[0], &mut |_, node| {
+            shifts |= effects::of_node(module, self.function.summary.effects, body, node).shifts
+        });
+        let growth =
+            generator.size(&generator.root) + yields(&generator.root).saturating_sub(1) * body.size(&each.regions[0]);
+        (growth <= LARGEST_GROWTH && !shifts && !callee.summary.is_recursive && !generator.any(is_special))
+            .then_some(Fusion { generator, frame, creation })
     }
 }
 
 /// `is_local` tells whether a variable that the loop assigns, and uses so many times, appears nowhere else.
 fn fuse(builder: &mut Builder, each: NodeId, generator: &Body, args: &[Var], is_local: impl Fn(Var, u32) -> bool) {
-    let (Op::Each(label), Some(element)) = (builder.body.nodes[each].op.clone(), builder.body.nodes[each].dst) else { return };
+    let (Op::Each(label), Some(element)) = (builder.body.nodes[each].op.clone(), builder.body.nodes[each].dst) else {
+        return;
+    };
     let body = builder.take_regions(each).remove(0);
     let (mut assigned, mut uses) = (vec![element], FxHashMap::<Var, u32>::default());
     builder.body.walk_seq(&body, &mut |_, node| {
@@ -110,7 +132,8 @@ fn fuse(builder: &mut Builder, each: NodeId, generator: &Body, args: &[Var], is_
     });
     assigned.retain(|&var| is_local(var, uses.get(&var).copied().unwrap_or(0)));
     let turn = |builder: &mut Builder, value: Var, next: Label| {
-        let renamed: FxHashMap<Var, Var> = assigned.iter().map(|&var| (var, builder.body.vars.push(builder.body.vars[var]))).collect();
+        let renamed: FxHashMap<Var, Var> =
+            assigned.iter().map(|&var| (var, builder.body.vars.push(builder.body.vars[var]))).collect();
         builder.set(renamed.get(&element).copied().unwrap_or(element), Op::Copy, &[value]);
         let code = duplicate(builder, &body, &renamed, &mut |builder, node| {
             let continues = matches!(node.op, Op::Next(target) if target == label);

@@ -44,8 +44,12 @@ fn run(module: &Module, scc: &mut Scc) {
         return;
     }
     let is_small = |body: &Body| body.size(&body.root) <= WORTH_UNROLLING;
-    let small: rustc_hash::FxHashMap<CloneId, Body> =
-        scc.functions.iter().filter(|function| is_small(&function.body)).map(|function| (function.id, function.body.clone())).collect();
+    let small: rustc_hash::FxHashMap<CloneId, Body> = scc
+        .functions
+        .iter()
+        .filter(|function| is_small(&function.body))
+        .map(|function| (function.id, function.body.clone()))
+        .collect();
     for function in &mut scc.functions {
         let mut size = function.body.size(&function.body.root);
         inline_calls(&mut function.body, &mut |callee, _| {
@@ -58,7 +62,12 @@ fn run(module: &Module, scc: &mut Scc) {
 
 /// `choose` is told whether the call is in a loop.
 fn inline_calls<'b>(body: &mut Body, choose: &mut impl FnMut(CloneId, bool) -> Option<&'b Body>) {
-    fn seq<'b>(builder: &mut Builder, ids: Seq, in_loop: bool, choose: &mut impl FnMut(CloneId, bool) -> Option<&'b Body>) -> Seq {
+    fn seq<'b>(
+        builder: &mut Builder,
+        ids: Seq,
+        in_loop: bool,
+        choose: &mut impl FnMut(CloneId, bool) -> Option<&'b Body>,
+    ) -> Seq {
         builder.region(|builder| {
             for id in ids {
                 let op = &builder.body.nodes[id].op;

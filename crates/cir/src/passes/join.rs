@@ -94,7 +94,9 @@ impl Joiner {
                 builder.push(Op::Join(label), None, &self.exits[label], vec![code]);
             }
             Op::Exit(label) => builder.act(Op::Jump(label), &self.exits[label]),
-            Op::Next(label) => self.steps[label].iter().for_each(|(step, carriers)| builder.act(Op::Jump(*step), carriers)),
+            Op::Next(label) => {
+                self.steps[label].iter().for_each(|(step, carriers)| builder.act(Op::Jump(*step), carriers))
+            }
             Op::If | Op::Switch(_) => {
                 let branches: Vec<(Seq, bool)> = regions.into_iter().map(|region| self.seq(builder, region)).collect();
                 let open_ends = branches.iter().filter(|branch| branch.1).count();
@@ -104,7 +106,8 @@ impl Joiner {
                     return open_ends == 1;
                 }
                 let (merge, params) = (builder.label(), self.assigned_in(id, &self.liveness.after[id]));
-                builder.body.nodes[id].regions = branches.into_iter().map(|branch| Self::close(builder, branch, merge, &params)).collect();
+                builder.body.nodes[id].regions =
+                    branches.into_iter().map(|branch| Self::close(builder, branch, merge, &params)).collect();
                 builder.push(Op::Join(merge), None, &params, vec![vec![id]]);
             }
             _ => {

@@ -20,7 +20,9 @@ fn run(module: &Module, scc: &mut Scc) {
             let (body, node) = (&builder.body, &builder.body.nodes[id]);
             let releases_part_of_first = match node.op {
                 Op::Store { .. } => true,
-                Op::Builtin(builtin, _) => builtin.effects.has(Effects::MUTATES) && !builtin.effects.has(Effects::REENTERS),
+                Op::Builtin(builtin, _) => {
+                    builtin.effects.has(Effects::MUTATES) && !builtin.effects.has(Effects::REENTERS)
+                }
                 _ => false,
             };
             match (&node.op, node.dst) {
@@ -34,7 +36,8 @@ fn run(module: &Module, scc: &mut Scc) {
                 }
                 (Op::Hold, _) => {}
                 (Op::Scope, _) => {
-                    let holders: Vec<Var> = node.args.iter().copied().filter(|&holder| observable(body.ty(holder))).collect();
+                    let holders: Vec<Var> =
+                        node.args.iter().copied().filter(|&holder| observable(body.ty(holder))).collect();
                     let region = builder.take_regions(id).remove(0);
                     if holders.is_empty() {
                         return builder.out.extend(region);

@@ -2,12 +2,15 @@
 //! whose turn ends in a signal. Error edges become explicit here, as `Throw` signals.
 
 use super::{Effects, Pass, effects};
-use crate::ir::{Builder, Cleanup, Emit, Error, ErrorKind, Family, Label, NodeId, Op, Seq, Signal, SignalKind, Surroundings, Var};
+use crate::ir::{
+    Builder, Cleanup, Emit, Error, ErrorKind, Family, Label, NodeId, Op, Seq, Signal, SignalKind, Surroundings, Var,
+};
 use crate::module::{Module, Scc};
 use crate::types::Type;
 use std::collections::BTreeSet;
 
-pub const PASS: Pass = Pass { name: "loopform", consumes: &[Family::Handler, Family::Structured], produces: &[Family::LoopForm], run };
+pub const PASS: Pass =
+    Pass { name: "loopform", consumes: &[Family::Handler, Family::Structured], produces: &[Family::LoopForm], run };
 
 /// Builds regions, and keeps track of the signals that reach the dispatch of each.
 pub trait Regions: Emit {
@@ -37,7 +40,13 @@ pub trait Regions: Emit {
         (code, signals)
     }
 
-    fn finish_region(&mut self, label: Label, (turn, signals): (Seq, BTreeSet<Signal>), handlers: Seq, payloads: &[Var]) {
+    fn finish_region(
+        &mut self,
+        label: Label,
+        (turn, signals): (Seq, BTreeSet<Signal>),
+        handlers: Seq,
+        payloads: &[Var],
+    ) {
         if self.is_direct() && handlers.is_empty() {
             let repeats = signals.contains(&Signal { kind: SignalKind::Next, target: label });
             self.push(if repeats { Op::Loop(label) } else { Op::Block(label) }, None, &[], vec![turn]);
@@ -102,7 +111,8 @@ fn run(module: &Module, scc: &mut Scc) {
         function.body.rebuild(|builder, root| {
             let returns = Target { label: builder.label(), payload: builder.body.new_var(summary.result) };
             let (given, surroundings) = Default::default();
-            let mut former = Former { module, own: summary.effects, builder, given, returns, throws: returns, surroundings };
+            let mut former =
+                Former { module, own: summary.effects, builder, given, returns, throws: returns, surroundings };
             former.region(|former| {
                 let body = former.turn(returns.label, SignalKind::Break, |former| {
                     let failure = former.builder.body.new_var(Type::FAILURE);
@@ -177,7 +187,8 @@ impl Former<'_> {
             (Op::Exit(label), _) => self.signal(SignalKind::Break, label),
             (Op::Next(label), _) => self.signal(SignalKind::Next, label),
             (Op::If | Op::Switch(_), _) => self.once(|this, _| {
-                this.builder.body.nodes[id].regions = regions.into_iter().map(|region| this.region(|this| this.seq(region))).collect();
+                this.builder.body.nodes[id].regions =
+                    regions.into_iter().map(|region| this.region(|this| this.seq(region))).collect();
                 this.keep(id);
             }),
             (Op::Return, _) => {
@@ -197,7 +208,9 @@ impl Former<'_> {
                     let on_error = self.region(|this| this.throw(Op::Caught, &[]));
                     let node = &mut self.builder.body.nodes[id];
                     node.regions.push(on_error);
-                    if let Op::Call(_, surroundings) | Op::Builtin(_, surroundings) | Op::Yield(surroundings) = &mut node.op {
+                    if let Op::Call(_, surroundings) | Op::Builtin(_, surroundings) | Op::Yield(surroundings) =
+                        &mut node.op
+                    {
                         *surroundings = self.surroundings;
                     }
                 }

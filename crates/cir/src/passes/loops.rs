@@ -37,15 +37,30 @@ pub struct LoopFacts {
 fn run(module: &Module, scc: &mut Scc) {
     for function in &mut scc.functions {
         let (declared_at, label_depths, stepped_from) = Default::default();
-        let mut survey = Survey { module, own: function.summary.effects, body: &function.body, loops: Vec::new(), open: Vec::new(), declared_at, label_depths, stepped_from };
+        let mut survey = Survey {
+            module,
+            own: function.summary.effects,
+            body: &function.body,
+            loops: Vec::new(),
+            open: Vec::new(),
+            declared_at,
+            label_depths,
+            stepped_from,
+        };
         survey.seq(&function.body.root);
         function.loops = survey.loops;
         function.body.rewrite(|builder, id| {
             let node = &builder.body.nodes[id];
-            let (&Op::Each(label), Some(element), Some(&generator)) = (&node.op, node.dst, node.args.first()) else { return builder.keep(id) };
+            let (&Op::Each(label), Some(element), Some(&generator)) = (&node.op, node.dst, node.args.first()) else {
+                return builder.keep(id);
+            };
             let body = builder.take_regions(id).remove(0);
             let turn = builder.region(|builder| {
-                let next = builder.typed(Op::builtin("generator_next"), &[generator], builder.body.ty(element).with(Type::END));
+                let next = builder.typed(
+                    Op::builtin("generator_next"),
+                    &[generator],
+                    builder.body.ty(element).with(Type::END),
+                );
                 let ended = builder.typed(Op::Test(Type::END), &[next], Type::BOOL);
                 builder.exit_if(ended, true, label);
                 builder.set(element, Op::Copy, &[next]);
@@ -85,16 +100,29 @@ impl Survey<'_> {
             if is_loop {
                 let (parent, depth) = (self.open.last().copied(), self.open.len() + 1);
                 self.open.push(self.loops.len());
-                self.loops.push(LoopFacts { span: node.span, parent, depth, control_aware: None, carriers: Vec::new(), induction: None });
+                self.loops.push(LoopFacts {
+                    span: node.span,
+                    parent,
+                    depth,
+                    control_aware: None,
+                    carriers: Vec::new(),
+                    induction: None,
+                });
             }
             let effects = effects::of_node(self.module, self.own, self.body, node);
             match node.op {
                 Op::Block(label) | Op::Loop(label) | Op::Each(label) => self.label_depths[label] = self.open.len(),
-                Op::Exit(label) | Op::Next(label) => self.mark(self.label_depths[label], ControlAware::ExitsOuterRegion),
+                Op::Exit(label) | Op::Next(label) => {
+                    self.mark(self.label_depths[label], ControlAware::ExitsOuterRegion)
+                }
                 Op::Return => self.mark(0, ControlAware::Returns),
                 Op::Yield(_) => self.mark(0, ControlAware::Yields),
-                Op::Integer(BinaryOp::Add | BinaryOp::Sub) => node.dst.into_iter().for_each(|dst| self.stepped_from[dst] = Some(node.args[0])),
-                _ if effects.shifts || node.op.is_builtin("continuation_resume") => self.mark(0, ControlAware::UsesContinuation),
+                Op::Integer(BinaryOp::Add | BinaryOp::Sub) => {
+                    node.dst.into_iter().for_each(|dst| self.stepped_from[dst] = Some(node.args[0]))
+                }
+                _ if effects.shifts || node.op.is_builtin("continuation_resume") => {
+                    self.mark(0, ControlAware::UsesContinuation)
+                }
                 _ if effects.waits => self.mark(0, ControlAware::Waits),
                 _ => {}
             }
@@ -103,7 +131,8 @@ impl Survey<'_> {
             }
             if let Some((dst, name)) = node.dst.and_then(|dst| Some((dst, self.body.vars[dst].name?))) {
                 let declared = (*self.declared_at[dst].get_or_insert(self.open.len())).min(self.open.len());
-                let is_step = node.args.first().is_some_and(|&value| self.stepped_from[value] == Some(dst)) || self.stepped_from[dst] == Some(dst);
+                let is_step = node.args.first().is_some_and(|&value| self.stepped_from[value] == Some(dst))
+                    || self.stepped_from[dst] == Some(dst);
                 for &index in &self.open[declared..] {
                     let facts = &mut self.loops[index];
                     if !facts.carriers.contains(&name) {

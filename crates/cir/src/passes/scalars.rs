@@ -34,10 +34,14 @@ struct Web {
 fn run(module: &Module, scc: &mut Scc) {
     for function in &mut scc.functions {
         for _ in 0..ROUNDS {
-            let Some(mut replacer) = Replacer::new(module, &function.body, function.summary.effects.shifts) else { break };
+            let Some(mut replacer) = Replacer::new(module, &function.body, function.summary.effects.shifts) else {
+                break;
+            };
             function.body.rewrite(|builder, id| {
                 let node = builder.body.nodes[id].clone();
-                if matches!(node.op, Op::Construct { .. } | Op::Allocate(_)) && node.dst.is_some_and(|dst| replacer.replaces(dst)) {
+                if matches!(node.op, Op::Construct { .. } | Op::Allocate(_))
+                    && node.dst.is_some_and(|dst| replacer.replaces(dst))
+                {
                     function.decisions.push((node.span, Decision::ReplacedByFields));
                 }
                 replacer.node(builder, id, node);
@@ -61,34 +65,50 @@ impl<'m> Replacer<'m> {
         if !body.any(|node| matches!(node.op, Op::Construct { .. } | Op::Allocate(_))) {
             return None;
         }
-        let is_link = |node: &Node| matches!(node.op, Op::Copy) && body.ty(node.args[0]).has_objects() && node.dst.is_some_and(|dst| body.ty(dst).has_objects());
+        let is_link = |node: &Node| {
+            matches!(node.op, Op::Copy)
+                && body.ty(node.args[0]).has_objects()
+                && node.dst.is_some_and(|dst| body.ty(dst).has_objects())
+        };
         let mut sets = UnionFind::new(body.vars.len());
-        body.walk(|_, node| node.dst.filter(|_| is_link(node)).into_iter().for_each(|dst| _ = sets.union(dst.index(), node.args[0].index())));
+        body.walk(|_, node| {
+            node.dst
+                .filter(|_| is_link(node))
+                .into_iter()
+                .for_each(|dst| _ = sets.union(dst.index(), node.args[0].index()))
+        });
         let (web_of, mut webs) = (sets.into_labeling(), vec![Web::default(); body.vars.len()]);
         let assignments = body.def_counts();
         for (var, info) in body.vars.iter() {
             let web = &mut webs[web_of[var.index()]];
             web.is_reassigned |= assignments[var] > 1;
-            web.escapes |= !info.ty.only(info.ty).is(Type::NULL.with(Type::UNSET)) || module.heap.is_observable(&module.facts, info.ty);
+            web.escapes |= !info.ty.only(info.ty).is(Type::NULL.with(Type::UNSET))
+                || module.heap.is_observable(&module.facts, info.ty);
         }
         body.params.iter().for_each(|param| webs[web_of[param.index()]].escapes = true);
         // A store into an object that has not been copied yet, and cannot be again, is part of making it.
         let mut unshared = FxHashSet::default();
         body.walk(|_, node| {
-            let looks_inside = matches!(node.op, Op::Load(_) | Op::Store { .. } | Op::Test(_) | Op::Switch(_) | Op::Spent | Op::Copy);
+            let looks_inside =
+                matches!(node.op, Op::Load(_) | Op::Store { .. } | Op::Test(_) | Op::Switch(_) | Op::Spent | Op::Copy);
             node.uses().iter().skip(usize::from(looks_inside)).for_each(|var| webs[web_of[var.index()]].escapes = true);
             match node.op {
-                Op::Store { .. } => webs[web_of[node.args[0].index()]].is_mutable |= may_be_captured || !unshared.contains(&node.args[0]),
+                Op::Store { .. } => {
+                    webs[web_of[node.args[0].index()]].is_mutable |=
+                        may_be_captured || !unshared.contains(&node.args[0])
+                }
                 Op::Copy => _ = unshared.remove(&node.args[0]),
                 Op::Loop(_) | Op::Each(_) => unshared.clear(),
-                Op::Allocate(_) | Op::Construct { .. } => unshared.extend(node.dst.filter(|&dst| assignments[dst] == 1)),
+                Op::Allocate(_) | Op::Construct { .. } => {
+                    unshared.extend(node.dst.filter(|&dst| assignments[dst] == 1))
+                }
                 _ => {}
             }
             let Some(web) = node.dst.map(|dst| &mut webs[web_of[dst.index()]]) else { return };
             match node.op {
                 Op::Construct { atom, .. } | Op::Allocate(atom) => {
                     web.makers += 1;
-                    
+
                     web.atoms.extend((!web.atoms.contains(&atom)).then_some(atom));
                 }
                 Op::Copy | Op::Unset => {}
@@ -103,7 +123,13 @@ impl<'m> Replacer<'m> {
             let is_free_already = web.atoms.iter().all(|&atom| module.facts.types.atoms[atom].singleton);
             web.escapes |= is_free_already || cannot_be_shared || !is_one_object && fields > MOST_COPIED_FIELDS;
         }
-        webs.iter().any(|web| !web.escapes).then(|| Replacer { module, web_of, webs, fields: FxHashMap::default(), kinds: SecondaryMap::new() })
+        webs.iter().any(|web| !web.escapes).then(|| Replacer {
+            module,
+            web_of,
+            webs,
+            fields: FxHashMap::default(),
+            kinds: SecondaryMap::new(),
+        })
     }
 
     fn web(&self, var: Var) -> Option<&Web> {
@@ -119,7 +145,10 @@ impl<'m> Replacer<'m> {
     }
 
     fn parts(&self, var: Var) -> Vec<(Atom, Key)> {
-        self.atoms(var).into_iter().flat_map(|atom| self.module.facts.atoms[atom].keys.iter().map(move |&key| (atom, key))).collect()
+        self.atoms(var)
+            .into_iter()
+            .flat_map(|atom| self.module.facts.atoms[atom].keys.iter().map(move |&key| (atom, key)))
+            .collect()
     }
 
     fn field(&mut self, builder: &mut Builder, var: Var, atom: Atom, key: Key) -> Var {
@@ -127,7 +156,10 @@ impl<'m> Replacer<'m> {
         let owner = if web.is_mutable { self.web_of[var.index()] } else { var.index() };
         let ty = self.module.facts.get(Fact::Part(atom, key));
         let may_be_unset = web.is_reassigned || matches!(self.module.facts.types.shape(atom), Shape::Instance(_));
-        *self.fields.entry((owner, atom, key)).or_insert_with(|| builder.body.new_var(if may_be_unset { ty.with(Type::UNSET) } else { ty }))
+        *self
+            .fields
+            .entry((owner, atom, key))
+            .or_insert_with(|| builder.body.new_var(if may_be_unset { ty.with(Type::UNSET) } else { ty }))
     }
 
     fn kind(&mut self, builder: &mut Builder, var: Var) -> Var {
@@ -151,7 +183,8 @@ impl<'m> Replacer<'m> {
     fn holds(&mut self, builder: &mut Builder, var: Var, ty: Type) -> Var {
         let listed = self.module.facts.types.atoms_of(ty);
         let atoms = self.atoms(var).into_iter().filter(|atom| ty.may_be(Type::UNKNOWN) || listed.contains(atom));
-        let kinds: Vec<i64> = atoms.map(|atom| atom.as_u32().into()).chain(ty.may_be(Type::NULL).then_some(NULL_KIND)).collect();
+        let kinds: Vec<i64> =
+            atoms.map(|atom| atom.as_u32().into()).chain(ty.may_be(Type::NULL).then_some(NULL_KIND)).collect();
         let (kind, none) = (self.kind(builder, var), builder.constant(Literal::Bool(false)));
         kinds.into_iter().fold(none, |so_far, wanted| {
             let wanted = builder.int(wanted);
@@ -174,7 +207,9 @@ impl<'m> Replacer<'m> {
                 }
             }
             (Op::Copy, Some(null), Some(_)) => builder.set(null, Op::Const(Literal::Null), &[]),
-            (Op::Construct { atom, .. } | Op::Allocate(atom), Some(dst), _) if self.replaces(dst) => self.assign(builder, dst, Some(*atom), &node.args),
+            (Op::Construct { atom, .. } | Op::Allocate(atom), Some(dst), _) if self.replaces(dst) => {
+                self.assign(builder, dst, Some(*atom), &node.args)
+            }
             (_, Some(dst), _) if self.replaces(dst) => self.assign(builder, dst, None, &[]),
             (Op::Load(key), Some(dst), Some(object)) => {
                 let types = &self.module.facts.types;
@@ -185,7 +220,8 @@ impl<'m> Replacer<'m> {
                     let field = self.field(builder, object, atom, *key);
                     builder.region(|builder| builder.set(dst, Op::Copy, &[field]))
                 };
-                let (rest, loads): (Seq, Vec<Seq>) = (load(builder, last), atoms.iter().map(|&atom| load(builder, atom)).collect());
+                let (rest, loads): (Seq, Vec<Seq>) =
+                    (load(builder, last), atoms.iter().map(|&atom| load(builder, atom)).collect());
                 let kind = self.kind(builder, object);
                 chain(builder, atoms.into_iter().zip(loads), rest, |builder, atom| {
                     let wanted = builder.int(atom.as_u32().into());
@@ -214,7 +250,12 @@ impl<'m> Replacer<'m> {
 }
 
 /// Runs the region of the first case that holds, or else `rest`.
-fn chain<T>(builder: &mut Builder, cases: impl DoubleEndedIterator<Item = (T, Seq)>, rest: Seq, mut holds: impl FnMut(&mut Builder, T) -> Var) {
+fn chain<T>(
+    builder: &mut Builder,
+    cases: impl DoubleEndedIterator<Item = (T, Seq)>,
+    rest: Seq,
+    mut holds: impl FnMut(&mut Builder, T) -> Var,
+) {
     let code = cases.rfold(rest, |otherwise, (case, then)| {
         builder.region(|builder| {
             let condition = holds(builder, case);

@@ -65,7 +65,8 @@ impl Forward<'_> {
     /// Whether a variable of type `narrow` can stand wherever one of type `wide` does.
     fn fits(&self, narrow: Type, wide: Type) -> bool {
         let atoms = self.types.atoms_of(wide);
-        let has_its_objects = wide.may_be(Type::UNKNOWN) || self.types.atoms_of(narrow).iter().all(|atom| atoms.binary_search(atom).is_ok());
+        let has_its_objects = wide.may_be(Type::UNKNOWN)
+            || self.types.atoms_of(narrow).iter().all(|atom| atoms.binary_search(atom).is_ok());
         narrow.repr() == wide.repr() && wide.with(narrow) == wide && has_its_objects
     }
 
@@ -80,7 +81,12 @@ impl Forward<'_> {
                 ref op => matches!(op, Op::Copy),
             };
             match (&node.op, node.dst) {
-                (_, Some(dst)) if is_identity && self.assignments[dst] == 1 && self.assignments[node.args[0]] == 1 && self.fits(first, body.ty(dst)) => {
+                (_, Some(dst))
+                    if is_identity
+                        && self.assignments[dst] == 1
+                        && self.assignments[node.args[0]] == 1
+                        && self.fits(first, body.ty(dst)) =>
+                {
                     self.same_as[dst] = Some(node.args[0]);
                 }
                 (Op::If, _) if first == Type::TRUE || first == Type::FALSE => {
@@ -106,7 +112,8 @@ fn check_early(builder: &mut Builder, id: NodeId) {
     // An assignment to a variable is seen by handlers, so only temporaries are passed.
     let is_barrier = |node: &Node| node.dst == Some(operand) || !may_pass(node) || matches!(node.op, Op::Copy);
     let barrier = builder.out.iter().rev().take(FURTHEST).position(|&earlier| is_barrier(&nodes[earlier]));
-    let distance = barrier.filter(|&distance| nodes[builder.out[builder.out.len() - 1 - distance]].dst == Some(operand));
+    let distance =
+        barrier.filter(|&distance| nodes[builder.out[builder.out.len() - 1 - distance]].dst == Some(operand));
     let at = builder.out.len() - distance.unwrap_or(0);
     builder.out.insert(at, id);
 }
@@ -114,7 +121,14 @@ fn check_early(builder: &mut Builder, id: NodeId) {
 fn is_pure(node: &Node) -> bool {
     match node.op {
         Op::Builtin(builtin, _) => builtin.effects == Effects::PURE && node.dst.is_some(),
-        Op::Unset | Op::Integer(_) | Op::Float(_) | Op::ToFloat | Op::Test(_) | Op::Construct { .. } | Op::Allocate(_) | Op::Frame(_) => true,
+        Op::Unset
+        | Op::Integer(_)
+        | Op::Float(_)
+        | Op::ToFloat
+        | Op::Test(_)
+        | Op::Construct { .. }
+        | Op::Allocate(_)
+        | Op::Frame(_) => true,
         ref op => is_load(op),
     }
 }
@@ -149,8 +163,10 @@ fn compact(body: &mut Body) {
             *id = nodes.push(node);
         }
     }
-    let (mut vars, mut nodes, mut numbers) = (PrimaryMap::new(), PrimaryMap::new(), SecondaryMap::<Var, Option<Var>>::new());
-    let mut renumber = |old: &Body, var: &mut Var| *var = *numbers[*var].get_or_insert_with(|| vars.push(old.vars[*var]));
+    let (mut vars, mut nodes, mut numbers) =
+        (PrimaryMap::new(), PrimaryMap::new(), SecondaryMap::<Var, Option<Var>>::new());
+    let mut renumber =
+        |old: &Body, var: &mut Var| *var = *numbers[*var].get_or_insert_with(|| vars.push(old.vars[*var]));
     let (mut params, mut root) = (std::mem::take(&mut body.params), std::mem::take(&mut body.root));
     params.iter_mut().for_each(|param| renumber(body, param));
     seq(body, &mut root, &mut nodes, &mut renumber);

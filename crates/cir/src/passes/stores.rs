@@ -39,10 +39,13 @@ fn seq(module: &Module, builder: &mut Builder, ids: Seq, depth: usize, fresh: &m
             node.uses().iter().skip(usize::from(only_touches_first)).for_each(|var| _ = fresh.remove(var));
             let container = stored.and_then(|_| fresh.get_mut(&node.args[0]));
             let is_fresh = container.as_ref().is_some_and(|container| container.depth == depth);
-            let may_close_cycle = stored.is_some_and(|at| !is_fresh && module.heap.may_close_cycle(&module.facts, body.ty(node.args[0]), body.ty(node.args[at])));
+            let may_close_cycle = stored.is_some_and(|at| {
+                !is_fresh && module.heap.may_close_cycle(&module.facts, body.ty(node.args[0]), body.ty(node.args[at]))
+            });
             let runs_later = node.op.is_builtin("generator_new") || node.op.is_builtin("task_spawn");
             let changing = node.dst.filter(|&dst| runs_later && module.heap.is_on_cycle(&module.facts, body.ty(dst)));
-            let is_new = matches!(node.op, Op::Allocate(_)) || node.op.is_builtin("array_new") || node.op.is_builtin("map_new");
+            let is_new =
+                matches!(node.op, Op::Allocate(_)) || node.op.is_builtin("array_new") || node.op.is_builtin("map_new");
             let (dst, first) = (node.dst, node.args.first().copied());
             if let (Op::Store { key, initializes }, Some(container)) = (&mut builder.body.nodes[id].op, container) {
                 *initializes = is_fresh && !container.stored.contains(key);

@@ -21,13 +21,20 @@ type Suspensions = FxHashMap<NodeId, (u32, Vec<Var>)>;
 type Entries = Vec<(Range<u32>, Label)>;
 
 fn run(module: &Module, scc: &mut Scc) {
-    for function in scc.functions.iter_mut().filter(|function| function.summary.is_coroutine || function.summary.effects.suspends()) {
+    for function in
+        scc.functions.iter_mut().filter(|function| function.summary.is_coroutine || function.summary.effects.suspends())
+    {
         let body = &function.body;
-        let state = |vars: &[Var], has_handlers| State { fields: vars.iter().map(|&var| body.ty(var).repr()).collect(), has_handlers };
+        let state = |vars: &[Var], has_handlers| State {
+            fields: vars.iter().map(|&var| body.ty(var).repr()).collect(),
+            has_handlers,
+        };
         function.states.push(state(if function.summary.is_coroutine { &body.params } else { &[] }, false));
         let (liveness, mut suspensions) = (Liveness::new(body, Some), Suspensions::default());
         body.walk(|id, node| {
-            let (Op::Call(_, surroundings) | Op::Builtin(_, surroundings) | Op::Yield(surroundings)) = node.op else { return };
+            let (Op::Call(_, surroundings) | Op::Builtin(_, surroundings) | Op::Yield(surroundings)) = node.op else {
+                return;
+            };
             if surroundings.barred || !effects::is_suspension(module, function.summary.effects, body, node) {
                 return;
             }
@@ -70,7 +77,9 @@ fn resumption(mut body: Body, suspensions: &Suspensions, starts_here: bool) -> B
                 builder.act(Op::Restore(0), &params);
             } else {
                 builder.act(Op::Unreachable, &[]);
-                std::mem::take(&mut builder.body.params).into_iter().for_each(|param| builder.set(param, Op::Unset, &[]));
+                std::mem::take(&mut builder.body.params)
+                    .into_iter()
+                    .for_each(|param| builder.set(param, Op::Unset, &[]));
             }
             builder.out.extend(code);
         })
@@ -106,7 +115,8 @@ fn with_entries(builder: &mut Builder, seq: Seq, suspensions: &Suspensions, stat
             });
             if let (Op::Loop(_), Some(first), Some(last)) = (&builder.body.nodes[id].op, inner.first(), inner.last()) {
                 let (states, entry) = (first.0.start..last.0.end, builder.label());
-                let dispatch = builder.region(|builder| builder.act(Op::Dispatch(std::mem::take(&mut inner)), &[state]));
+                let dispatch =
+                    builder.region(|builder| builder.act(Op::Dispatch(std::mem::take(&mut inner)), &[state]));
                 builder.body.nodes[id].regions[0].splice(..0, dispatch);
                 builder.act(Op::Entry(entry), &[]);
                 entries.push((states, entry));

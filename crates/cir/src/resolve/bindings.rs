@@ -106,7 +106,17 @@ impl Resolver<'_> {
         let var = builder.value(op, &[value]);
         (builder.body.vars[var].name, builder.body.vars[var].span) = (Some(name), span);
         let root = self.bindings.len();
-        self.bindings.push(Binding { name, span, frame, scope: 0, var, root, annotation, assigned: false, sharing: Sharing::None });
+        self.bindings.push(Binding {
+            name,
+            span,
+            frame,
+            scope: 0,
+            var,
+            root,
+            annotation,
+            assigned: false,
+            sharing: Sharing::None,
+        });
         root
     }
 

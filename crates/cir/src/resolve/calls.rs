@@ -112,12 +112,20 @@ impl Resolver<'_> {
         if let Some(def) = program.methods(id, sym(name)).next() {
             self.refer(name.span, program.defs[def].span);
         }
-        let statics: Vec<FuncId> = program.methods(id, sym(name)).filter(|&def| !program.defs[def].takes_me()).map(FuncId::from).collect();
+        let statics: Vec<FuncId> =
+            program.methods(id, sym(name)).filter(|&def| !program.defs[def].takes_me()).map(FuncId::from).collect();
         let has_instance = program.boxes[id].kind == BoxKind::Static;
-        (!has_instance || !statics.is_empty() && statics.len() == program.methods(id, sym(name)).count()).then_some(statics)
+        (!has_instance || !statics.is_empty() && statics.len() == program.methods(id, sym(name)).count())
+            .then_some(statics)
     }
 
-    pub(super) fn method_call(&mut self, receiver: &ast::Expr, name: &ast::Name, args: &[ast::Expr], optional: bool) -> Var {
+    pub(super) fn method_call(
+        &mut self,
+        receiver: &ast::Expr,
+        name: &ast::Name,
+        args: &[ast::Expr],
+        optional: bool,
+    ) -> Var {
         if let Some(statics) = self.static_methods(receiver, name) {
             return match statics.into_iter().find(|func| self.program.defs[func.def].arity() == args.len()) {
                 Some(func) => self.call_def(func.def, name, None, args),
@@ -183,7 +191,8 @@ impl Resolver<'_> {
             return Some(variant);
         }
         let error = Diagnostic::error(name.span, format!("`{}` has no variant `{}`", enum_name.text, name.text));
-        let help = suggest(&name.text, variants.map(|(_, info)| info.name.as_str())).map(|likely| format!("did you mean `{likely}`?"));
+        let help = suggest(&name.text, variants.map(|(_, info)| info.name.as_str()))
+            .map(|likely| format!("did you mean `{likely}`?"));
         self.report(Diagnostic { help, ..error });
         None
     }
@@ -198,10 +207,17 @@ impl Resolver<'_> {
         let Some(variant) = variant else { return self.invalid() };
         if let Payload::Named(given) = &expr.payload {
             let fields = &self.program.variants[variant].fields;
-            let value = |field: &crate::program::FieldInfo| Some(values[given.iter().position(|(name, _)| sym(name) == field.name)?]);
-            let Some(ordered) = fields.iter().map(value).collect::<Option<Vec<Var>>>().filter(|_| fields.len() == given.len()) else {
+            let value = |field: &crate::program::FieldInfo| {
+                Some(values[given.iter().position(|(name, _)| sym(name) == field.name)?])
+            };
+            let Some(ordered) =
+                fields.iter().map(value).collect::<Option<Vec<Var>>>().filter(|_| fields.len() == given.len())
+            else {
                 let names: Vec<&str> = fields.iter().map(|field| field.name.as_str()).collect();
-                self.error(expr.name.span, format!("`{}` takes exactly these fields: {}", expr.name.text, names.join(", ")));
+                self.error(
+                    expr.name.span,
+                    format!("`{}` takes exactly these fields: {}", expr.name.text, names.join(", ")),
+                );
                 return self.invalid();
             };
             values = ordered;
@@ -215,7 +231,8 @@ impl Resolver<'_> {
             self.error(span, format!("`{}` takes {}, not {}", info.name, arguments(info.fields.len()), values.len()));
             return self.invalid();
         }
-        let values: Vec<Var> = info.fields.iter().zip(values).map(|(field, value)| self.checked(field.annotation, value)).collect();
+        let values: Vec<Var> =
+            info.fields.iter().zip(values).map(|(field, value)| self.checked(field.annotation, value)).collect();
         self.temporary(Op::Make(Shape::Variant(variant)), &values)
     }
 }

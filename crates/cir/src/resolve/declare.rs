@@ -45,7 +45,8 @@ pub fn declare<'a>(files: &'a [LoadedFile], library: &'a [LoadedFile]) -> Progra
         _ => None,
     }));
     if !entry_file.ast.stmts.is_empty() {
-        program.top_level = Some(program.define("<top level>".into(), file_start, None, DefKind::TopLevel(&entry_file.ast.stmts)));
+        program.top_level =
+            Some(program.define("<top level>".into(), file_start, None, DefKind::TopLevel(&entry_file.ast.stmts)));
     }
     for file in files {
         program.declare_assigned_globals(&file.ast.stmts, &mut FxHashSet::default());
@@ -120,7 +121,8 @@ impl<'a> Program<'a> {
 
     fn alias_imports(&mut self, files: &[LoadedFile], named: &[Vec<Option<Entity>>]) {
         let only_static = |entities: &[Option<Entity>]| {
-            let is_static = |entity: &&Entity| matches!(entity, Entity::Box(id) if self.boxes[*id].kind == BoxKind::Static);
+            let is_static =
+                |entity: &&Entity| matches!(entity, Entity::Box(id) if self.boxes[*id].kind == BoxKind::Static);
             let mut statics = entities.iter().flatten().filter(is_static);
             statics.next().copied().filter(|_| statics.next().is_none())
         };
@@ -152,7 +154,8 @@ impl<'a> Program<'a> {
             (Decl::Global(global), Some(Entity::Global(id))) => {
                 self.boxes[id].fields[0].annotation = self.declared_annotation(&global.ty, &[], "global", &global.name);
                 if let Some(init) = &global.init {
-                    let def = self.define("<initialiser>".into(), global.span, Some(id), DefKind::GlobalInitialiser(init));
+                    let def =
+                        self.define("<initialiser>".into(), global.span, Some(id), DefKind::GlobalInitialiser(init));
                     self.boxes[id].initialiser = Some(def);
                     if !self.in_library(global.span) {
                         self.initialised_globals.push(id);
@@ -192,7 +195,12 @@ impl<'a> Program<'a> {
                     let info = plain_field(sym(&field.name), field.name.span);
                     self.member_names.insert(info.name);
                     self.boxes[id].fields.retain(|earlier| earlier.name != info.name);
-                    self.boxes[id].fields.push(FieldInfo { annotation, weak: field.weak, private: field.private, ..info });
+                    self.boxes[id].fields.push(FieldInfo {
+                        annotation,
+                        weak: field.weak,
+                        private: field.private,
+                        ..info
+                    });
                 }
                 Member::Property(ast::Property { kind, getter }) => {
                     let name = sym(&getter.name);
@@ -209,7 +217,8 @@ impl<'a> Program<'a> {
                 Member::StaticInit(_) => {}
             }
         }
-        let initialises = |member: &Member| matches!(member, Member::Field(ast::Field { init: Some(_), .. }) | Member::StaticInit(_));
+        let initialises =
+            |member: &Member| matches!(member, Member::Field(ast::Field { init: Some(_), .. }) | Member::StaticInit(_));
         if decl.members.iter().any(initialises) {
             let def = self.define("<initialisers>".into(), decl.name.span, Some(id), DefKind::Initialiser(decl));
             self.boxes[id].initialiser = Some(def);
@@ -221,15 +230,20 @@ impl<'a> Program<'a> {
         for variant in &decl.variants {
             let name = sym(&variant.name);
             if self.enums[owner].variants.iter().any(|&earlier| self.variants[earlier].name == name) {
-                self.diagnostics.push(Diagnostic::error(variant.name.span, format!("the variant `{name}` is declared twice")));
+                self.diagnostics
+                    .push(Diagnostic::error(variant.name.span, format!("the variant `{name}` is declared twice")));
                 continue;
             }
             let written: Vec<(Sym, Span, Option<ast::Type>)> = match &variant.payload {
                 Payload::None => Vec::new(),
-                Payload::Positional(types) => {
-                    types.iter().enumerate().map(|(at, ty)| (at.to_string().into(), ty.span, Some(ty.clone()))).collect()
+                Payload::Positional(types) => types
+                    .iter()
+                    .enumerate()
+                    .map(|(at, ty)| (at.to_string().into(), ty.span, Some(ty.clone())))
+                    .collect(),
+                Payload::Named(fields) => {
+                    fields.iter().map(|field| (sym(&field.name), field.name.span, field.ty.clone())).collect()
                 }
-                Payload::Named(fields) => fields.iter().map(|field| (sym(&field.name), field.name.span, field.ty.clone())).collect(),
             };
             let field = |(name, span, ty)| FieldInfo {
                 annotation: self.declared_annotation(&ty, &type_params, "a payload of", &variant.name),
@@ -269,7 +283,8 @@ impl<'a> Program<'a> {
                     self.diagnostics.push(Diagnostic::error(info.span, format!("`{}` delegates to itself", info.name)));
                 }
             }
-            self.boxes[id].interfaces = lineage.iter().flat_map(|&ancestor| interfaces[ancestor].iter().copied()).collect();
+            self.boxes[id].interfaces =
+                lineage.iter().flat_map(|&ancestor| interfaces[ancestor].iter().copied()).collect();
             self.boxes[id].lineage = lineage;
         }
     }
@@ -293,7 +308,10 @@ impl<'a> Program<'a> {
                     }
                     continue;
                 }
-                StmtKind::Block(body) | StmtKind::Loop { body, .. } | StmtKind::Fini(body) | StmtKind::TaskScope(body) => vec![body],
+                StmtKind::Block(body)
+                | StmtKind::Loop { body, .. }
+                | StmtKind::Fini(body)
+                | StmtKind::TaskScope(body) => vec![body],
                 StmtKind::For(each) => vec![&each.body],
                 StmtKind::If { arms, otherwise } => arms.iter().map(|arm| &arm.body).chain(otherwise).collect(),
                 StmtKind::Try { body, catches, cleanup } => {
@@ -306,7 +324,13 @@ impl<'a> Program<'a> {
         own_locals.into_iter().for_each(|name| _ = locals.remove(name));
     }
 
-    fn declared_annotation(&mut self, ty: &Option<ast::Type>, type_params: &[Sym], what: &str, name: &ast::Name) -> Option<Annotation> {
+    fn declared_annotation(
+        &mut self,
+        ty: &Option<ast::Type>,
+        type_params: &[Sym],
+        what: &str,
+        name: &ast::Name,
+    ) -> Option<Annotation> {
         let annotation = self.annotation(ty.as_ref()?, type_params, &format!("{what} `{}`", name.text));
         annotation.unwrap_or_else(|warning| {
             self.diagnostics.push(*warning);
@@ -315,13 +339,21 @@ impl<'a> Program<'a> {
     }
 
     /// None if it means "any".
-    pub(crate) fn annotation(&self, ty: &ast::Type, type_params: &[Sym], place: &str) -> Result<Option<Annotation>, Box<Diagnostic>> {
+    pub(crate) fn annotation(
+        &self,
+        ty: &ast::Type,
+        type_params: &[Sym],
+        place: &str,
+    ) -> Result<Option<Annotation>, Box<Diagnostic>> {
         let name = sym(&ty.name);
         match self.type_named(ty.span.file, name) {
             _ if type_params.contains(&name) => Ok(None),
             Some(Test::Box(id)) if self.boxes[id].kind == BoxKind::Interface => Ok(None),
             Some(test) => Ok(Some(Annotation { test, name, span: ty.span, place: place.into() })),
-            None => Err(Box::new(Diagnostic::warning(ty.span, format!("the type `{name}` is not declared, so it accepts any value")))),
+            None => Err(Box::new(Diagnostic::warning(
+                ty.span,
+                format!("the type `{name}` is not declared, so it accepts any value"),
+            ))),
         }
     }
 
@@ -334,7 +366,12 @@ impl<'a> Program<'a> {
     }
 
     /// The error for a name that means nothing, with the likeliest of `nearby` and the declared names.
-    pub(crate) fn unknown(&self, name: &ast::Name, what: &str, nearby: impl IntoIterator<Item = &'static str>) -> Diagnostic {
+    pub(crate) fn unknown(
+        &self,
+        name: &ast::Name,
+        what: &str,
+        nearby: impl IntoIterator<Item = &'static str>,
+    ) -> Diagnostic {
         let error = Diagnostic::error(name.span, format!("there is no {what} named `{}`", name.text));
         match suggest(&name.text, nearby.into_iter().chain(self.names.likeliest(name.span.file, sym(name)))) {
             Some(likely) => error.with_help(format!("did you mean `{likely}`?")),

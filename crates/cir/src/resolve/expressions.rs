@@ -92,8 +92,12 @@ impl Resolver<'_> {
                 let left = self.expr(left);
                 self.unless_null(left, |this, _| this.expr(right), |_, left| left)
             }
-            ExprKind::Logical(..) => self.choice(expr, |this| this.constant(Literal::Bool(true)), |this| this.constant(Literal::Bool(false))),
-            ExprKind::Conditional(condition, then, otherwise) => self.choice(condition, |this| this.expr(then), |this| this.expr(otherwise)),
+            ExprKind::Logical(..) => {
+                self.choice(expr, |this| this.constant(Literal::Bool(true)), |this| this.constant(Literal::Bool(false)))
+            }
+            ExprKind::Conditional(condition, then, otherwise) => {
+                self.choice(condition, |this| this.expr(then), |this| this.expr(otherwise))
+            }
             ExprKind::Field { object, name, optional } => {
                 if let Some(methods) = self.static_methods(object, name) {
                     return self.function_value(methods);
@@ -106,7 +110,9 @@ impl Resolver<'_> {
             ExprKind::TupleField(tuple, position) => self.apply(Op::Member(Member::Position(*position)), [&**tuple]),
             ExprKind::Index(container, index) => self.apply(Op::Member(Member::Index), [&**container, &**index]),
             ExprKind::Call { callee, args } => self.call(callee, args),
-            ExprKind::MethodCall { receiver, name, args, optional } => self.method_call(receiver, name, args, *optional),
+            ExprKind::MethodCall { receiver, name, args, optional } => {
+                self.method_call(receiver, name, args, *optional)
+            }
             ExprKind::ParentCall { parent, name, args } => self.parent_call(parent, name, args),
             ExprKind::Await(future) => {
                 self.forbid_in_handler(expr.span, "await", "suspend");
@@ -119,11 +125,14 @@ impl Resolver<'_> {
                 self.assign_name(name, value);
                 value
             }
-            ExprKind::Block(block) => self.within(Enclosing::Fence(Fence::BlockExpression), |this| this.block_value(block)),
+            ExprKind::Block(block) => {
+                self.within(Enclosing::Fence(Fence::BlockExpression), |this| this.block_value(block))
+            }
             ExprKind::Lambda(function) => self.lambda(function),
             ExprKind::Match(subject, arms) => self.match_expr(subject, arms),
             ExprKind::Reset { multi_shot, tag, body } => {
-                let frame = self.start(FrameKind::Reset { multi_shot: *multi_shot }, body.span, |this| this.block_value(body));
+                let frame =
+                    self.start(FrameKind::Reset { multi_shot: *multi_shot }, body.span, |this| this.block_value(body));
                 let (tag, multi_shot) = (self.tag(tag), self.constant(Literal::Bool(*multi_shot)));
                 self.temporary(Op::intrinsic("reset"), &[frame, tag, multi_shot])
             }
@@ -157,7 +166,12 @@ impl Resolver<'_> {
         self.int(tag.as_ref().map_or(0, |tag| number(tag.text.as_str())))
     }
 
-    fn choice(&mut self, condition: &ast::Expr, then: impl FnOnce(&mut Self) -> Var, otherwise: impl FnOnce(&mut Self) -> Var) -> Var {
+    fn choice(
+        &mut self,
+        condition: &ast::Expr,
+        then: impl FnOnce(&mut Self) -> Var,
+        otherwise: impl FnOnce(&mut Self) -> Var,
+    ) -> Var {
         self.merged(|this, result| {
             this.block(|this, done| {
                 this.block(|this, skip| {
@@ -172,7 +186,12 @@ impl Resolver<'_> {
         })
     }
 
-    fn unless_null(&mut self, value: Var, null: impl FnOnce(&mut Self, Var) -> Var, other: impl FnOnce(&mut Self, Var) -> Var) -> Var {
+    fn unless_null(
+        &mut self,
+        value: Var,
+        null: impl FnOnce(&mut Self, Var) -> Var,
+        other: impl FnOnce(&mut Self, Var) -> Var,
+    ) -> Var {
         // Only a variable that is assigned once is narrowed by a test.
         let value = self.value(Op::Copy, &[value]);
         let is_null = self.value(Op::Is(Test::Primitive(Type::NULL)), &[value]);
@@ -189,7 +208,12 @@ impl Resolver<'_> {
     }
 
     /// Evaluates what stands before `.` or `?.`, where an unknown name is only a warning.
-    pub(super) fn on_receiver(&mut self, receiver: &ast::Expr, optional: bool, then: impl FnOnce(&mut Self, Var) -> Var) -> Var {
+    pub(super) fn on_receiver(
+        &mut self,
+        receiver: &ast::Expr,
+        optional: bool,
+        then: impl FnOnce(&mut Self, Var) -> Var,
+    ) -> Var {
         let receiver = match &receiver.kind {
             ExprKind::Name(text) => {
                 let name = ast::Name { text: text.clone(), span: receiver.span };
@@ -234,7 +258,11 @@ impl Resolver<'_> {
         self.known_name(name).unwrap_or_else(|| {
             let is_field = self.owner.is_some_and(|owner| self.program.field(owner, sym(name)).is_some());
             let unknown = self.unknown(name, "variable");
-            self.report(if is_field { unknown.with_help(format!("a field is reached as `me.{}`", name.text)) } else { unknown });
+            self.report(if is_field {
+                unknown.with_help(format!("a field is reached as `me.{}`", name.text))
+            } else {
+                unknown
+            });
             self.invalid()
         })
     }
@@ -279,7 +307,10 @@ impl Resolver<'_> {
 
     /// The enclosing box, if that matters for reaching the field.
     fn inside(&self, name: Sym) -> Option<BoxId> {
-        self.owner.and_then(|owner| self.program.field(owner, name)).filter(|(_, field)| field.private).map(|(owner, _)| owner)
+        self.owner
+            .and_then(|owner| self.program.field(owner, name))
+            .filter(|(_, field)| field.private)
+            .map(|(owner, _)| owner)
     }
 
     fn get_field(&mut self, object: Var, name: Sym) -> Var {
@@ -306,7 +337,8 @@ impl Resolver<'_> {
             }
             ExprKind::Field { object, name, optional } => drop(self.on_receiver(object, *optional, |this, object| {
                 this.at(name.span);
-                let (object, value) = this.preserving(object, |this| new_value(this, &|this| this.get_field(object, sym(name))));
+                let (object, value) =
+                    this.preserving(object, |this| new_value(this, &|this| this.get_field(object, sym(name))));
                 this.at(name.span);
                 this.set_field(object, sym(name), value);
                 value
@@ -342,7 +374,8 @@ impl Resolver<'_> {
 
     fn record(&mut self, base: Option<&ast::Expr>, fields: &[(ast::Name, ast::Expr)]) -> Var {
         let mut values = self.operands(base.into_iter().chain(fields.iter().map(|(_, value)| value)));
-        let mut parts: Vec<(&ast::Name, Var)> = fields.iter().map(|(name, _)| name).zip(values.drain(base.iter().len()..)).collect();
+        let mut parts: Vec<(&ast::Name, Var)> =
+            fields.iter().map(|(name, _)| name).zip(values.drain(base.iter().len()..)).collect();
         parts.sort_by_key(|(name, _)| &name.text);
         for pair in parts.windows(2).filter(|pair| pair[0].0.text == pair[1].0.text) {
             self.error(pair[1].0.span, format!("the field `{}` is given twice", pair[1].0.text));
@@ -358,7 +391,9 @@ impl Resolver<'_> {
         let program = self.program;
         let named = |name: &str, payloads: usize| {
             let mut variants = program.names.variants(self.file, name.into());
-            variants.retain(|&id| !program.in_library(program.variants[id].span) && program.variants[id].fields.len() == payloads);
+            variants.retain(|&id| {
+                !program.in_library(program.variants[id].span) && program.variants[id].fields.len() == payloads
+            });
             variants.into_iter().chain([program.library_variant(name)]).map(Test::Variant)
         };
         let present: Vec<Test> = named("Some", 1).chain(named("Ok", 1)).collect();
@@ -367,7 +402,9 @@ impl Resolver<'_> {
             let unwrap = |this: &mut Self| this.set(result, Op::Member(Member::Part(Key::Index(0))), &[operand]);
             let mut regions: Vec<_> = present.iter().map(|_| this.region(unwrap)).collect();
             this.block(|this, unwrapped| {
-                regions.iter_mut().for_each(|region| region.extend(this.region(|this| this.act(Op::Exit(unwrapped), &[]))));
+                regions
+                    .iter_mut()
+                    .for_each(|region| region.extend(this.region(|this| this.act(Op::Exit(unwrapped), &[]))));
                 regions.extend(absent.iter().map(|_| Vec::new()));
                 let error = Error::new(ErrorKind::TypeError, "`?` takes an Option or a Result, not {type}");
                 regions.push(this.region(|this| this.fail(error, &[operand])));

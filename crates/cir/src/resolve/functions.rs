@@ -28,7 +28,11 @@ pub enum Fence {
 pub enum Enclosing {
     Fence(Fence),
     /// `continue` leaves `turn` if there is one, and otherwise repeats the loop.
-    Loop { name: Option<Sym>, label: Label, turn: Option<Label> },
+    Loop {
+        name: Option<Sym>,
+        label: Label,
+        turn: Option<Label>,
+    },
 }
 
 pub struct Frame {
@@ -49,7 +53,12 @@ pub struct Frame {
 
 impl Resolver<'_> {
     /// Resolves a function whose code gives its result. Returns it with the values that it captures.
-    pub(super) fn nested(&mut self, kind: FrameKind, span: Span, code: impl FnOnce(&mut Self) -> Var) -> (FuncId, Vec<Var>) {
+    pub(super) fn nested(
+        &mut self,
+        kind: FrameKind,
+        span: Span,
+        code: impl FnOnce(&mut Self) -> Var,
+    ) -> (FuncId, Vec<Var>) {
         let func = FuncId { def: self.def, part: self.unit.parts.len() as u32 };
         let name = self.program.defs[self.def].name;
         let name = if kind == FrameKind::Lambda { format!("fn in {name}").into() } else { name };
@@ -77,7 +86,9 @@ impl Resolver<'_> {
         let code = std::mem::take(&mut builder.out);
         for (index, capture) in captures.iter().enumerate() {
             match closure {
-                Some(closure) => builder.set(capture.received, Op::Member(Member::Part(Key::Index(index as u32))), &[closure]),
+                Some(closure) => {
+                    builder.set(capture.received, Op::Member(Member::Part(Key::Index(index as u32))), &[closure])
+                }
                 None => builder.body.params.push(capture.received),
             }
         }
@@ -166,7 +177,9 @@ impl Resolver<'_> {
         self.forbid_in_handler(span, "yield", "suspend");
         let (function, kind) = (self.frame().function, self.frame().kind);
         match function {
-            Some(_) if self.is_within(Fence::TaskScope) => self.error(span, "`yield` may not be used inside `task_scope`"),
+            Some(_) if self.is_within(Fence::TaskScope) => {
+                self.error(span, "`yield` may not be used inside `task_scope`")
+            }
             Some(function) => drop(self.found_generators.insert(function)),
             None if kind == FrameKind::Definition => self.error(span, "`yield` must be inside a function"),
             None => self.error(span, "`yield` may not be used inside `reset`, `shift` or `nowait`"),

@@ -49,7 +49,12 @@ impl Namespace {
     }
 
     /// Those that `file` sees, best first: its own, then the last loaded. A program's own hide the library's.
-    fn visible<'t, T>(&self, table: &'t Declared<T>, file: FileId, name: Sym) -> impl Iterator<Item = &'t T> + use<'t, T> {
+    fn visible<'t, T>(
+        &self,
+        table: &'t Declared<T>,
+        file: FileId,
+        name: Sym,
+    ) -> impl Iterator<Item = &'t T> + use<'t, T> {
         let all = table.get(&name).map_or(&[][..], Vec::as_slice);
         let (library, program) = all.split_at(all.partition_point(|entry| entry.0 >= self.first_library_file));
         let seen = match (file >= self.first_library_file, program) {

@@ -27,7 +27,8 @@ impl Resolver<'_> {
                     let (pattern, bound) = this.pattern(&arm.pattern);
                     // The arm's own copy of the pattern reports the same.
                     this.unit.diagnostics.truncate(reported);
-                    guard_region = this.binding(&bound, |this| this.temporaries(|this| this.branch(guard, false, failed)));
+                    guard_region =
+                        this.binding(&bound, |this| this.temporaries(|this| this.branch(guard, false, failed)));
                     (pattern, failed)
                 });
                 let (pattern, bound) = this.pattern(&arm.pattern);
@@ -59,11 +60,18 @@ impl Resolver<'_> {
     pub(super) fn destructure(&mut self, written: &ast::Pattern, value: Var) {
         match &written.kind {
             ast::PatternKind::Wildcard => {}
-            ast::PatternKind::Name(text) => self.declare(&ast::Name { text: text.clone(), span: written.span }, None, value),
+            ast::PatternKind::Name(text) => {
+                self.declare(&ast::Name { text: text.clone(), span: written.span }, None, value)
+            }
             _ => {
                 let (pattern, bound) = self.pattern(written);
                 self.at(written.span);
-                self.push(Op::Match([Arm { pattern, guard: None, written: false }].into()), None, &[value], vec![Seq::new(); 2]);
+                self.push(
+                    Op::Match([Arm { pattern, guard: None, written: false }].into()),
+                    None,
+                    &[value],
+                    vec![Seq::new(); 2],
+                );
                 bound.iter().for_each(|(name, var)| self.declare(name, None, *var));
             }
         }
@@ -89,38 +97,57 @@ impl Resolver<'_> {
             ast::PatternKind::Literal(literal) => PatternKind::Check(vec![Check::Equals(literal.clone())], Vec::new()),
             ast::PatternKind::Name(text) => {
                 let name = ast::Name { text: text.clone(), span };
-                if text.starts_with(char::is_uppercase) || !self.program.names.variants(self.file, sym(&name)).is_empty() {
+                if text.starts_with(char::is_uppercase)
+                    || !self.program.names.variants(self.file, sym(&name)).is_empty()
+                {
                     self.constructor(None, &name, &Payload::None, bound, earlier)
                 } else {
                     PatternKind::Bind(bind(self, &name), Box::new(any()))
                 }
             }
-            ast::PatternKind::Bind(name, inner) => PatternKind::Bind(bind(self, name), Box::new(self.subpattern(inner, bound, earlier))),
-            ast::PatternKind::Or(alternatives) => self.alternatives(alternatives.iter(), bound, earlier, |this, alternative, bound, earlier| {
-                this.subpattern(alternative, bound, earlier)
-            }),
+            ast::PatternKind::Bind(name, inner) => {
+                PatternKind::Bind(bind(self, name), Box::new(self.subpattern(inner, bound, earlier)))
+            }
+            ast::PatternKind::Or(alternatives) => {
+                self.alternatives(alternatives.iter(), bound, earlier, |this, alternative, bound, earlier| {
+                    this.subpattern(alternative, bound, earlier)
+                })
+            }
             ast::PatternKind::Tuple(parts) => {
-                let parts = self.parts(parts.iter().zip(0..).map(|(part, at)| (Step::Part(Key::Index(at)), part)), bound, earlier);
+                let parts = self.parts(
+                    parts.iter().zip(0..).map(|(part, at)| (Step::Part(Key::Index(at)), part)),
+                    bound,
+                    earlier,
+                );
                 PatternKind::Check(vec![Check::Is(Test::Tuple(parts.len() as u32))], parts)
             }
             ast::PatternKind::Record(fields) => {
-                let checks = [Check::Is(Test::Record)].into_iter().chain(fields.iter().map(|(name, _)| Check::Has(sym(name))));
+                let checks =
+                    [Check::Is(Test::Record)].into_iter().chain(fields.iter().map(|(name, _)| Check::Has(sym(name))));
                 let parts = fields.iter().map(|(name, part)| (Step::Field(sym(name)), part));
                 PatternKind::Check(checks.collect(), self.parts(parts, bound, earlier))
             }
-            ast::PatternKind::Constructor { enum_name, name, payload } => self.constructor(enum_name.as_ref(), name, payload, bound, earlier),
+            ast::PatternKind::Constructor { enum_name, name, payload } => {
+                self.constructor(enum_name.as_ref(), name, payload, bound, earlier)
+            }
             ast::PatternKind::Array { elements, rest } => {
                 let count = elements.len() as u32;
                 let parts = elements.iter().zip(0..).map(|(element, at)| (Step::Element(at), element));
                 let parts = parts.chain(rest.as_deref().map(|rest| (Step::Rest(count), rest)));
-                let checks = vec![Check::Is(Test::Native(class::ARRAY)), Check::Length { count, exact: rest.is_none() }];
+                let checks =
+                    vec![Check::Is(Test::Native(class::ARRAY)), Check::Length { count, exact: rest.is_none() }];
                 PatternKind::Check(checks, self.parts(parts, bound, earlier))
             }
         };
         Pattern { kind, span }
     }
 
-    fn parts<'a>(&mut self, parts: impl Iterator<Item = (Step, &'a ast::Pattern)>, bound: &mut Bound, earlier: &[(ast::Name, Var)]) -> Vec<(Step, Pattern)> {
+    fn parts<'a>(
+        &mut self,
+        parts: impl Iterator<Item = (Step, &'a ast::Pattern)>,
+        bound: &mut Bound,
+        earlier: &[(ast::Name, Var)],
+    ) -> Vec<(Step, Pattern)> {
         parts.map(|(step, part)| (step, self.subpattern(part, bound, earlier))).collect()
     }
 
@@ -146,7 +173,14 @@ impl Resolver<'_> {
         PatternKind::Or(resolved)
     }
 
-    fn constructor(&mut self, enum_name: Option<&ast::Name>, name: &ast::Name, payload: &Payloads, bound: &mut Bound, earlier: &[(ast::Name, Var)]) -> PatternKind {
+    fn constructor(
+        &mut self,
+        enum_name: Option<&ast::Name>,
+        name: &ast::Name,
+        payload: &Payloads,
+        bound: &mut Bound,
+        earlier: &[(ast::Name, Var)],
+    ) -> PatternKind {
         let program = self.program;
         let named: Vec<VariantId> = match enum_name {
             Some(enum_name) => self.qualified_variant(enum_name, name).into_iter().collect(),
@@ -161,28 +195,49 @@ impl Resolver<'_> {
         let positions = |variant: VariantId| -> Option<Vec<usize>> {
             let fields = &program.variants[variant].fields;
             match payload {
-                Payload::Named(given) => given.iter().map(|(name, _)| fields.iter().position(|field| field.name == sym(name))).collect(),
+                Payload::Named(given) => {
+                    given.iter().map(|(name, _)| fields.iter().position(|field| field.name == sym(name))).collect()
+                }
                 _ => (fields.len() == written.len()).then(|| (0..written.len()).collect()),
             }
         };
-        let fitting: Vec<(VariantId, Vec<usize>)> = named.iter().filter_map(|&variant| Some((variant, positions(variant)?))).collect();
+        let fitting: Vec<(VariantId, Vec<usize>)> =
+            named.iter().filter_map(|&variant| Some((variant, positions(variant)?))).collect();
         if !fitting.is_empty() {
-            return self.alternatives(fitting.into_iter(), bound, earlier, |this, (variant, positions), bound, earlier| {
-                this.refer(name.span, program.variants[variant].span);
-                let parts = positions.iter().zip(&written).map(|(&at, &part)| (Step::Part(Key::Index(at as u32)), part));
-                Pattern { kind: PatternKind::Check(vec![Check::Is(Test::Variant(variant))], this.parts(parts, bound, earlier)), span: name.span }
-            });
+            return self.alternatives(
+                fitting.into_iter(),
+                bound,
+                earlier,
+                |this, (variant, positions), bound, earlier| {
+                    this.refer(name.span, program.variants[variant].span);
+                    let parts =
+                        positions.iter().zip(&written).map(|(&at, &part)| (Step::Part(Key::Index(at as u32)), part));
+                    Pattern {
+                        kind: PatternKind::Check(
+                            vec![Check::Is(Test::Variant(variant))],
+                            this.parts(parts, bound, earlier),
+                        ),
+                        span: name.span,
+                    }
+                },
+            );
         }
         let parts = self.parts(written.iter().map(|&part| (Step::Itself, part)), bound, earlier);
         match (named.first(), program.type_named(self.file, sym(name)), payload) {
-            (Some(_), _, Payload::Named(_)) => self.error(name.span, format!("`{}` does not have these fields", name.text)),
+            (Some(_), _, Payload::Named(_)) => {
+                self.error(name.span, format!("`{}` does not have these fields", name.text))
+            }
             (Some(&variant), ..) => {
                 let count = program.variants[variant].fields.len();
                 self.error(name.span, format!("`{}` takes {}, not {}", name.text, arguments(count), written.len()));
             }
             _ if enum_name.is_some() => {}
-            (None, Some(test), Payload::Positional(_)) if parts.len() <= 1 => return PatternKind::Check(vec![Check::Is(test)], parts),
-            (None, Some(_), _) => self.error(name.span, format!("a type is tested as `{0}()` or `{0}(name)`", name.text)),
+            (None, Some(test), Payload::Positional(_)) if parts.len() <= 1 => {
+                return PatternKind::Check(vec![Check::Is(test)], parts);
+            }
+            (None, Some(_), _) => {
+                self.error(name.span, format!("a type is tested as `{0}()` or `{0}(name)`", name.text))
+            }
             (None, None, _) => {
                 let variants = program.variants.values().map(|variant| variant.name.as_str());
                 self.report(program.unknown(name, "variant or box", variants));

@@ -65,7 +65,9 @@ impl Resolver<'_> {
             }),
             StmtKind::Loop { label: name, condition, body } => self.repeat(|this, label| {
                 condition.iter().for_each(|condition| this.temporaries(|this| this.branch(condition, false, label)));
-                this.within(Enclosing::Loop { name: name.as_ref().map(sym), label, turn: None }, |this| this.statements(body));
+                this.within(Enclosing::Loop { name: name.as_ref().map(sym), label, turn: None }, |this| {
+                    this.statements(body)
+                });
             }),
             StmtKind::For(each) => self.for_loop(each),
             StmtKind::Break(name) => self.jump(stmt.span, "break", name),
@@ -227,7 +229,9 @@ impl Resolver<'_> {
     fn jump(&mut self, span: Span, word: &str, wanted: &Option<ast::Name>) {
         let mut crossed = None;
         let target = self.frame().enclosing.iter().rev().find_map(|enclosing| match *enclosing {
-            Enclosing::Loop { name, label, turn } if wanted.is_none() || name == wanted.as_ref().map(sym) => Some((label, turn)),
+            Enclosing::Loop { name, label, turn } if wanted.is_none() || name == wanted.as_ref().map(sym) => {
+                Some((label, turn))
+            }
             Enclosing::Fence(fence) if fence != Fence::TaskScope => {
                 crossed = Some(fence);
                 None
@@ -235,7 +239,9 @@ impl Resolver<'_> {
             _ => None,
         });
         match (target, crossed, wanted) {
-            (None, _, None) => self.error(span, format!("`{word}` must be inside a loop of the same function or block value")),
+            (None, _, None) => {
+                self.error(span, format!("`{word}` must be inside a loop of the same function or block value"))
+            }
             (None, _, Some(name)) => self.error(name.span, format!("no enclosing loop has the label `{}`", name.text)),
             (_, Some(Fence::Handler), _) => self.forbid_in_handler(span, word, "leave"),
             (_, Some(_), _) => self.error(span, format!("`{word}` may not leave a block that is used as a value")),
@@ -310,7 +316,9 @@ impl Resolver<'_> {
         let scope = self.value(Op::intrinsic("scope_enter"), &[]);
         let body = self.region(|this| {
             let body = this.region(|this| {
-                this.within(Enclosing::Fence(Fence::TaskScope), |this| this.scope(|this| this.scope_body(&block.stmts, scope)))
+                this.within(Enclosing::Fence(Fence::TaskScope), |this| {
+                    this.scope(|this| this.scope_body(&block.stmts, scope))
+                })
             });
             let leave = this.region(|this| this.act(Op::intrinsic("scope_leave"), &[scope]));
             this.push(Op::Cleanup(Cleanup::Handler), None, &[], vec![body, leave]);

@@ -117,11 +117,13 @@ impl Resolver<'_> {
             _ => None,
         };
         let of_only_static_box = || {
-            let statics = program.boxes.iter().filter(|(_, info)| info.kind == BoxKind::Static && info.span.file == file);
+            let statics =
+                program.boxes.iter().filter(|(_, info)| info.kind == BoxKind::Static && info.span.file == file);
             let mut mains = statics.filter_map(|(id, _)| main_of(id));
             mains.next().filter(|_| mains.next().is_none())
         };
-        let mut functions = program.names.functions(file, main).into_iter().filter(|&def| program.defs[def].span.file == file);
+        let mut functions =
+            program.names.functions(file, main).into_iter().filter(|&def| program.defs[def].span.file == file);
         let plain = program.top_level.or_else(|| usable(&mut functions)).map(|def| (None, def));
         let (owner, def) = of_box_main.or(plain).or_else(of_only_static_box)?;
         let mut args = Vec::new();

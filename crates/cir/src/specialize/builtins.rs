@@ -21,7 +21,12 @@ impl Expander<'_, '_> {
             let kind = if self.ty(key).may_be(Type::INT) { "int" } else { "string" };
             return self.call_builtin(&format!("{}_{kind}", builtin.name), args);
         }
-        let args: Vec<Var> = builtin.params.iter().zip(args).map(|(param, &arg)| self.argument(builtin, param, arg)).collect::<Option<_>>()?;
+        let args: Vec<Var> = builtin
+            .params
+            .iter()
+            .zip(args)
+            .map(|(param, &arg)| self.argument(builtin, param, arg))
+            .collect::<Option<_>>()?;
         let container = match builtin.params.first() {
             Some(Param { ty: Ty::Native(class), .. }) => self.containers(args[0], *class),
             _ => Vec::new(),
@@ -51,7 +56,9 @@ impl Expander<'_, '_> {
             _ => return Some(self.current(arg)),
         };
         let name = builtin.methods.iter().chain(builtin.functions).next().unwrap_or(&builtin.name);
-        let error = || Error::new(ErrorKind::TypeError, format!("the {} of `{name}` must be {wanted}, not {{type}}", param.name));
+        let error = || {
+            Error::new(ErrorKind::TypeError, format!("the {} of `{name}` must be {wanted}, not {{type}}", param.name))
+        };
         let arg = self.require(arg, test, error)?;
         Some(if param.ty == Ty::Float { self.as_float(arg) } else { arg })
     }
@@ -116,7 +123,9 @@ impl Expander<'_, '_> {
                 let ty = self.declared_result(kind, args, container);
                 self.facts().join(all, ty)
             }),
-            Ty::Text | Ty::Raw | Ty::Frame | Ty::Any => unreachable!("no built-in that a program calls gives {declared:?}"),
+            Ty::Text | Ty::Raw | Ty::Frame | Ty::Any => {
+                unreachable!("no built-in that a program calls gives {declared:?}")
+            }
         }
     }
 
@@ -155,10 +164,16 @@ impl Expander<'_, '_> {
             }
             "generator_new" => {
                 let body = self.started(args[0]);
-                let (atom, yields) = (self.atom_here(Shape::Native(class::GENERATOR)), self.facts().read(Fact::Yields(body)));
+                let (atom, yields) =
+                    (self.atom_here(Shape::Native(class::GENERATOR)), self.facts().read(Fact::Yields(body)));
                 let coroutines = &mut self.facts().atoms[atom].coroutines;
                 coroutines.extend((!coroutines.contains(&body)).then_some(body));
-                if self.solver.prepared(self.solver.clones[body].source).body.any(|node| matches!(node.op, Op::Cleanup(_))) {
+                if self
+                    .solver
+                    .prepared(self.solver.clones[body].source)
+                    .body
+                    .any(|node| matches!(node.op, Op::Cleanup(_)))
+                {
                     self.facts().raise(Fact::Observing);
                 }
                 self.container_of(class::GENERATOR, yields)

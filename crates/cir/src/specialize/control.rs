@@ -44,7 +44,8 @@ impl Expander<'_, '_> {
                     this.seq(&regions[1])
                 });
                 self.push(node.op.clone(), failure, &[], vec![body, handler]);
-                (if failure.is_some() { body_goes_on || handler_goes_on } else { body_goes_on && handler_goes_on }).then_some(())
+                (if failure.is_some() { body_goes_on || handler_goes_on } else { body_goes_on && handler_goes_on })
+                    .then_some(())
             }
             Op::Exit(label) => self.exit(*label),
             op => {
@@ -70,7 +71,11 @@ impl Expander<'_, '_> {
             return arm(self, self.ty(condition) == Type::TRUE);
         }
         // The evidence is stale if its subject has been narrowed since.
-        let evidence = self.evidence.get(&condition).copied().filter(|evidence| self.current(evidence.subject) == evidence.subject);
+        let evidence = self
+            .evidence
+            .get(&condition)
+            .copied()
+            .filter(|evidence| self.current(evidence.subject) == evidence.subject);
         let learn = |this: &mut Self, taken: bool| {
             if let Some(evidence) = evidence {
                 this.narrow(evidence.subject, if taken { evidence.if_true } else { evidence.if_false });
@@ -90,7 +95,12 @@ impl Expander<'_, '_> {
     }
 
     /// Expands `arm` for each part of the value's type. Only the last part may have unknown objects.
-    pub fn switch<T>(&mut self, value: Var, mut arms: Vec<(Type, T)>, mut arm: impl FnMut(&mut Self, Var, T) -> Option<()>) -> Option<()> {
+    pub fn switch<T>(
+        &mut self,
+        value: Var,
+        mut arms: Vec<(Type, T)>,
+        mut arm: impl FnMut(&mut Self, Var, T) -> Option<()>,
+    ) -> Option<()> {
         arms.retain(|(ty, _)| !ty.is_never());
         let types: Vec<Type> = arms.iter().map(|(ty, _)| *ty).collect();
         let mut enter = |this: &mut Self, (ty, item): (Type, T)| {
@@ -100,7 +110,8 @@ impl Expander<'_, '_> {
         if arms.len() <= 1 {
             return enter(self, arms.pop()?);
         }
-        let (regions, goes_on): (Vec<Seq>, Vec<bool>) = arms.into_iter().map(|item| self.branch(|this| enter(this, item))).unzip();
+        let (regions, goes_on): (Vec<Seq>, Vec<bool>) =
+            arms.into_iter().map(|item| self.branch(|this| enter(this, item))).unzip();
         let value = self.current(value);
         self.push(Op::Switch(types[..types.len() - 1].into()), None, &[value], regions);
         goes_on.contains(&true).then_some(())
@@ -138,7 +149,12 @@ impl Expander<'_, '_> {
         })
     }
 
-    pub fn dispatch<T>(&mut self, value: Var, arms: Vec<(Type, T)>, mut arm: impl FnMut(&mut Self, Var, T) -> Option<Var>) -> Option<Var> {
+    pub fn dispatch<T>(
+        &mut self,
+        value: Var,
+        arms: Vec<(Type, T)>,
+        mut arm: impl FnMut(&mut Self, Var, T) -> Option<Var>,
+    ) -> Option<Var> {
         self.merging(|this, result| {
             this.switch(value, arms, |this, narrowed, item| {
                 let value = arm(this, narrowed, item);
@@ -148,7 +164,12 @@ impl Expander<'_, '_> {
     }
 
     /// Separates the values that pass the test from the others.
-    pub fn split(&mut self, value: Var, test: Test, arm: impl FnMut(&mut Self, Var, bool) -> Option<Var>) -> Option<Var> {
+    pub fn split(
+        &mut self,
+        value: Var,
+        test: Test,
+        arm: impl FnMut(&mut Self, Var, bool) -> Option<Var>,
+    ) -> Option<Var> {
         let (ty, passing) = (self.ty(self.current(value)), self.passing(value, test));
         let failing = self.facts().types.subtract(ty, passing);
         self.dispatch(value, vec![(passing, true), (failing, false)], arm)
@@ -190,7 +211,8 @@ impl Expander<'_, '_> {
         let position = self.builder().body.new_var(Type::INT);
         self.set(position, Op::Const(crate::ir::Literal::Int(0)), &[]);
         self.repeat(label, |this| {
-            let element = this.dispatch(walked, arms, |this, walked, class| this.next_element(walked, class, position, label));
+            let element =
+                this.dispatch(walked, arms, |this, walked, class| this.next_element(walked, class, position, label));
             turn(this, element)
         })
     }

@@ -52,7 +52,10 @@ pub fn expand(solver: &mut Solver, id: CloneId, source: &Prepared) -> Body {
         id,
         source,
         node: NodeId::from_u32(0),
-        builder: Builder::new(Body { label_count: source.body.label_count, ..Body::new(source.body.name, source.body.span) }),
+        builder: Builder::new(Body {
+            label_count: source.body.label_count,
+            ..Body::new(source.body.name, source.body.span)
+        }),
         values: SecondaryMap::with_capacity(source.body.vars.len()),
         reassigned: EntitySet::new(),
         read: EntitySet::new(),

@@ -109,7 +109,9 @@ impl Facts {
     /// All escaped arrays share one element type, and so do all escaped maps.
     fn canonical(&self, fact: Fact) -> Fact {
         match fact {
-            Fact::Part(atom, Key::Element) if self.atoms[atom].escaped => Fact::Part(self.representative(atom), Key::Element),
+            Fact::Part(atom, Key::Element) if self.atoms[atom].escaped => {
+                Fact::Part(self.representative(atom), Key::Element)
+            }
             _ => fact,
         }
     }
@@ -250,7 +252,8 @@ impl Facts {
         match shape {
             Shape::Instance(id) => {
                 let boxes = program.boxes[id].lineage.iter().map(|&ancestor| &program.boxes[ancestor]);
-                let mut names: Vec<Sym> = boxes.flat_map(|info| info.methods.keys().chain(info.properties.keys())).copied().collect();
+                let mut names: Vec<Sym> =
+                    boxes.flat_map(|info| info.methods.keys().chain(info.properties.keys())).copied().collect();
                 // The order of escapes must not depend on how names happened to be numbered.
                 names.sort_by_cached_key(Sym::as_str);
                 names.dedup();

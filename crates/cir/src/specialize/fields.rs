@@ -14,8 +14,12 @@ fn no_record_field(name: Sym) -> Error {
 
 impl Expander<'_, '_> {
     fn private_error(&self, id: BoxId, name: Sym, inside: Option<BoxId>) -> Option<Plan> {
-        let (owner, _) = self.program.field(id, name).filter(|(owner, field)| field.private && inside != Some(*owner))?;
-        Some(Plan::Fail(Error::new(ErrorKind::NameError, format!("the field `{name}` is private to {}", self.program.boxes[owner].name))))
+        let (owner, _) =
+            self.program.field(id, name).filter(|(owner, field)| field.private && inside != Some(*owner))?;
+        Some(Plan::Fail(Error::new(
+            ErrorKind::NameError,
+            format!("the field `{name}` is private to {}", self.program.boxes[owner].name),
+        )))
     }
 
     pub fn plan_get(&mut self, name: Sym, inside: Option<BoxId>, receiver: &Receiver) -> Plan {
@@ -31,7 +35,9 @@ impl Expander<'_, '_> {
                 None => Plan::Null,
             },
             Receiver::Object(_, Shape::Record(names)) if names.contains(&name) => Plan::Load(Key::Name(name)),
-            Receiver::Object(_, Shape::Variant(id)) if let Some(at) = program.variants[*id].fields.iter().position(|field| field.name == name) => {
+            Receiver::Object(_, Shape::Variant(id))
+                if let Some(at) = program.variants[*id].fields.iter().position(|field| field.name == name) =>
+            {
                 Plan::Load(Key::Index(at as u32))
             }
             Receiver::Object(_, Shape::Record(_)) => Plan::Fail(no_record_field(name)),
@@ -47,9 +53,14 @@ impl Expander<'_, '_> {
         let refuse = |message: String| Plan::Fail(Error::new(ErrorKind::TypeError, message));
         match receiver {
             Receiver::Object(_, Shape::Instance(id)) => match self.program.field(*id, name) {
-                _ if self.program.property(*id, name).is_some() => refuse(format!("the property `{name}` cannot be assigned")),
+                _ if self.program.property(*id, name).is_some() => {
+                    refuse(format!("the property `{name}` cannot be assigned"))
+                }
                 _ if let Some(error) = self.private_error(*id, name, inside) => error,
-                field => Plan::Store(name, field.filter(|(_, field)| field.weak || field.annotation.is_some()).map(|(owner, _)| owner)),
+                field => Plan::Store(
+                    name,
+                    field.filter(|(_, field)| field.weak || field.annotation.is_some()).map(|(owner, _)| owner),
+                ),
             },
             Receiver::Object(_, Shape::Native(class::MAP)) => Plan::SetKey(name),
             Receiver::Rest => Plan::SetByName(name),
@@ -99,7 +110,14 @@ impl Expander<'_, '_> {
         Some(self.null())
     }
 
-    pub fn store(&mut self, object: Var, atoms: &[Atom], name: Sym, declared_by: Option<BoxId>, mut value: Var) -> Option<Var> {
+    pub fn store(
+        &mut self,
+        object: Var,
+        atoms: &[Atom],
+        name: Sym,
+        declared_by: Option<BoxId>,
+        mut value: Var,
+    ) -> Option<Var> {
         if let Some((_, field)) = declared_by.and_then(|owner| self.program.field(owner, name)) {
             value = match field.annotation {
                 Some(annotation) if !field.weak => self.annotated(value, annotation)?,
@@ -131,7 +149,10 @@ impl Expander<'_, '_> {
     pub fn open_record_field(&mut self, record: Var, name: Sym) -> Option<Var> {
         let key = self.name_literal(name);
         let present = self.call_builtin("has_field", &[record, key])?;
-        self.choose(present, |this, present| if present { Some(()) } else { this.throw(no_record_field(name), &[]).map(drop) })?;
+        self.choose(
+            present,
+            |this, present| if present { Some(()) } else { this.throw(no_record_field(name), &[]).map(drop) },
+        )?;
         let ty = self.elements(record, class::OPEN_RECORD);
         self.giving(Op::builtin("get_field"), &[record, key], ty)
     }
@@ -155,18 +176,25 @@ impl Expander<'_, '_> {
             match (written, args.get(2)) {
                 (_, None) if is_map => this.call_builtin("map_get", &args),
                 (_, Some(_)) if is_map => this.call_builtin("map_set", &args),
-                (Some(name), None) => this.member(Member::Get { name, inside: this.enclosing_private(name) }, &[object], false),
-                (Some(name), Some(&value)) => this.member(Member::Set { name, inside: this.enclosing_private(name) }, &[object, value], false),
+                (Some(name), None) => {
+                    this.member(Member::Get { name, inside: this.enclosing_private(name) }, &[object], false)
+                }
+                (Some(name), Some(&value)) => {
+                    this.member(Member::Set { name, inside: this.enclosing_private(name) }, &[object, value], false)
+                }
                 (None, value) => {
                     let error = || Error::new(ErrorKind::TypeError, "the name of a field must be a string, not {type}");
                     let name = this.require(args[1], Test::Primitive(Type::STRING), error)?;
                     let instances = this.passing(object, Test::Instance);
                     let atoms = this.facts().types.atoms_of(instances).clone();
                     let fields = this.all_fields(&atoms);
-                    let Some(&value) = value else { return this.giving(Op::builtin("get_field"), &[object, name], fields.with(Type::NULL)) };
+                    let Some(&value) = value else {
+                        return this.giving(Op::builtin("get_field"), &[object, name], fields.with(Type::NULL));
+                    };
                     let ty = this.ty(value);
                     for &atom in atoms.iter() {
-                        let keys: Vec<Key> = this.facts().atoms[atom].keys.iter().copied().chain([Key::Element]).collect();
+                        let keys: Vec<Key> =
+                            this.facts().atoms[atom].keys.iter().copied().chain([Key::Element]).collect();
                         keys.into_iter().for_each(|key| this.facts().flow(Fact::Part(atom, key), ty));
                     }
                     this.facts().flow(Fact::Computed, ty);

@@ -69,10 +69,18 @@ impl Search<'_> {
             _ => None,
         };
         match node.op {
-            Op::Copy if on_me && node.dst.is_some_and(|dst| call.body.vars[dst].name == Some("me".into())) => call.me.extend(node.dst),
-            Op::Member(Member::Set { name, .. }) if on_me && is_field(name) => set.extend((!set.contains(&name)).then_some(name)),
-            Op::Member(Member::Get { name, .. }) if on_me && is_field(name) => self.read_early.extend((!set.contains(&name)).then_some(name)),
-            _ if let Some(def) = method.filter(|&def| on_me && call.depth < DEEPEST_CALL && self.program.defs[def].takes_me()) => {
+            Op::Copy if on_me && node.dst.is_some_and(|dst| call.body.vars[dst].name == Some("me".into())) => {
+                call.me.extend(node.dst)
+            }
+            Op::Member(Member::Set { name, .. }) if on_me && is_field(name) => {
+                set.extend((!set.contains(&name)).then_some(name))
+            }
+            Op::Member(Member::Get { name, .. }) if on_me && is_field(name) => {
+                self.read_early.extend((!set.contains(&name)).then_some(name))
+            }
+            _ if let Some(def) =
+                method.filter(|&def| on_me && call.depth < DEEPEST_CALL && self.program.defs[def].takes_me()) =>
+            {
                 // The call may throw half way, and a handler go on: those start from the state before it.
                 return self.call(def, Some(set), call.depth + 1);
             }

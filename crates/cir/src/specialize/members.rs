@@ -65,11 +65,14 @@ impl Expander<'_, '_> {
             let error = || Error::new(ErrorKind::TypeError, format!("null has no {what} `{name}`"));
             receiver = self.expect(receiver, self.ty(receiver).without(Type::NULL), error)?;
         }
-        let with_receiver = |receiver| -> Vec<Var> { [receiver].into_iter().chain(args[1..].iter().copied()).collect() };
+        let with_receiver =
+            |receiver| -> Vec<Var> { [receiver].into_iter().chain(args[1..].iter().copied()).collect() };
         let ty = self.ty(receiver);
         if ty.may_be(Type::UNKNOWN) && !enumerates {
             return match member {
-                Member::Method(name) if ["is", "type_name"].contains(&name.as_str()) && !self.program.member_names.contains(&name) => {
+                Member::Method(name)
+                    if ["is", "type_name"].contains(&name.as_str()) && !self.program.member_names.contains(&name) =>
+                {
                     self.universal(name, &with_receiver(receiver))
                 }
                 _ => self.call(Source::Dispatcher(member, args.len()), &with_receiver(receiver)),
@@ -93,10 +96,14 @@ impl Expander<'_, '_> {
             arms[at].0 = arms[at].0.with(Type::UNKNOWN);
             arms[at..].rotate_left(1);
         }
-        let arm = |(primitives, atoms, plan): (Type, Vec<Atom>, Plan)| (self.facts().types.of_atoms(atoms.iter().copied()).with(primitives), (atoms, plan));
+        let arm = |(primitives, atoms, plan): (Type, Vec<Atom>, Plan)| {
+            (self.facts().types.of_atoms(atoms.iter().copied()).with(primitives), (atoms, plan))
+        };
         let arms = arms.into_iter().map(arm).collect();
         self.dispatch(receiver, arms, |this, receiver, (atoms, plan)| {
-            if matches!(member, Member::Get { .. } | Member::Set { .. } | Member::Method(_)) && plan != Plan::Library("_finalise") {
+            if matches!(member, Member::Get { .. } | Member::Set { .. } | Member::Method(_))
+                && plan != Plan::Library("_finalise")
+            {
                 this.check_not_finalised(receiver, &atoms)?;
             }
             this.follow(plan, &atoms, &with_receiver(receiver))
@@ -105,17 +112,25 @@ impl Expander<'_, '_> {
 
     fn receivers(&mut self, member: Member, ty: Type) -> Vec<Receiver> {
         let primitives = [Type::INT, Type::FLOAT, Type::STRING, Type::BOOL, Type::NULL, Type::END];
-        let mut receivers: Vec<Receiver> = primitives.into_iter().filter(|&kind| ty.may_be(kind)).map(|kind| Receiver::Primitive(ty.only(kind))).collect();
+        let mut receivers: Vec<Receiver> = primitives
+            .into_iter()
+            .filter(|&kind| ty.may_be(kind))
+            .map(|kind| Receiver::Primitive(ty.only(kind)))
+            .collect();
         let mut atoms = self.facts().types.atoms_of(ty).to_vec();
         if ty.may_be(Type::UNKNOWN) {
             let native = Test::Member(NATIVE.into());
             let tests = match member {
                 Member::Get { name, .. } | Member::Has(name) => vec![Test::Member(name), Test::Record, native],
-                Member::Method(name) if ["fini", "getField", "setField"].contains(&name.as_str()) => vec![Test::Instance, native],
+                Member::Method(name) if ["fini", "getField", "setField"].contains(&name.as_str()) => {
+                    vec![Test::Instance, native]
+                }
                 Member::Set { name, .. } | Member::Method(name) => vec![Test::Member(name), native],
                 Member::Call => vec![Test::Function, native],
                 Member::Index | Member::SetIndex => vec![native],
-                Member::Position(position) | Member::Part(Key::Index(position)) => vec![Test::Member(position_name(position))],
+                Member::Position(position) | Member::Part(Key::Index(position)) => {
+                    vec![Test::Member(position_name(position))]
+                }
                 Member::Part(_) => Vec::new(),
                 Member::Text => vec![Test::Member(OWN_TEXT.into())],
                 Member::Walk => vec![Test::Member("next".into()), native],
@@ -128,7 +143,8 @@ impl Expander<'_, '_> {
             atoms.sort_unstable();
             atoms.dedup();
         }
-        receivers.extend(atoms.into_iter().map(|atom| Receiver::Object(atom, self.solver.facts.types.shape(atom).clone())));
+        receivers
+            .extend(atoms.into_iter().map(|atom| Receiver::Object(atom, self.solver.facts.types.shape(atom).clone())));
         receivers.extend(ty.may_be(Type::UNKNOWN).then_some(Receiver::Rest));
         receivers
     }
@@ -146,23 +162,38 @@ impl Expander<'_, '_> {
             (Member::SetIndex, Object(_, Shape::Native(class::ARRAY))) => Plan::Builtin("array_set"),
             (Member::SetIndex, Object(_, Shape::Native(class::MAP))) => Plan::Builtin("map_set"),
             (Member::Index | Member::SetIndex, _) => type_error("only an array or a map can be indexed, not {type}"),
-            (Member::Position(position), Object(_, Shape::Tuple(length))) if position < *length => Plan::Load(Key::Index(position)),
+            (Member::Position(position), Object(_, Shape::Tuple(length))) if position < *length => {
+                Plan::Load(Key::Index(position))
+            }
             (Member::Position(position), _) => type_error(format!("{{type}} has no part {position}")),
-            (Member::Part(key), Object(atom, _)) if self.solver.facts.atoms[*atom].keys.contains(&key) => Plan::Load(key),
+            (Member::Part(key), Object(atom, _)) if self.solver.facts.atoms[*atom].keys.contains(&key) => {
+                Plan::Load(key)
+            }
             (Member::Part(_), _) => type_error("{type} has no such part"),
             (Member::Has(name), Object(_, Shape::Record(names))) => Plan::Boolean(names.contains(&name)),
             (Member::Has(name), Object(_, Shape::Native(class::OPEN_RECORD))) => Plan::OpenRecordHas(name),
             (Member::Has(_), _) => Plan::Boolean(false),
             (Member::Text, Primitive(Type::STRING)) => Plan::Itself,
             (Member::Text, Primitive(Type::INT)) => Plan::Builtin("int_text"),
-            (Member::Text, Object(atom, Shape::Instance(id))) if let Some(def) = program.text_method(*id) => Plan::OwnText(def, *atom),
+            (Member::Text, Object(atom, Shape::Instance(id))) if let Some(def) = program.text_method(*id) => {
+                Plan::OwnText(def, *atom)
+            }
             (Member::Text, _) if self.may_hold_own_text(receiver) => Plan::Library("_text_of_parts"),
             (Member::Text, _) => Plan::Builtin("text"),
-            (Member::Walk, Primitive(Type::STRING) | Object(_, Shape::Native(class::ARRAY | class::GENERATOR | class::CHANNEL))) => Plan::Itself,
+            (
+                Member::Walk,
+                Primitive(Type::STRING) | Object(_, Shape::Native(class::ARRAY | class::GENERATOR | class::CHANNEL)),
+            ) => Plan::Itself,
             (Member::Walk, Object(_, Shape::Native(class::MAP))) => Plan::Builtin("map_walk"),
-            (Member::Walk, Object(_, Shape::Instance(id))) if program.method(*id, "next".into(), 0).is_some() => Plan::Library("_walk_box"),
+            (Member::Walk, Object(_, Shape::Instance(id))) if program.method(*id, "next".into(), 0).is_some() => {
+                Plan::Library("_walk_box")
+            }
             (Member::Walk, _) => type_error("`for` cannot walk {type}"),
-            (Member::OwnFini, Object(atom, Shape::Instance(id))) if let Some(def) = program.method(*id, "fini".into(), 0) => Plan::Call(def, Some(*atom)),
+            (Member::OwnFini, Object(atom, Shape::Instance(id)))
+                if let Some(def) = program.method(*id, "fini".into(), 0) =>
+            {
+                Plan::Call(def, Some(*atom))
+            }
             (Member::OwnFini, _) => Plan::Null,
         }
     }
@@ -192,14 +223,20 @@ impl Expander<'_, '_> {
         };
         let (program, text) = (self.program, name.as_str());
         let written = program.names.extensions.get(&test).into_iter().flat_map(move |&id| program.methods(id, name));
-        let fits = move |builtin: &&&Builtin| builtin.params.first().is_some_and(|first| first.ty == ty) && builtin.methods.contains(&text);
+        let fits = move |builtin: &&&Builtin| {
+            builtin.params.first().is_some_and(|first| first.ty == ty) && builtin.methods.contains(&text)
+        };
         let native = meguru_runtime::builtins::all().iter().filter(fits);
-        written.map(|def| (program.defs[def].arity(), Plan::Call(def, None))).chain(native.map(|builtin| (builtin.params.len() - 1, Plan::Builtin(builtin.name))))
+        written
+            .map(|def| (program.defs[def].arity(), Plan::Call(def, None)))
+            .chain(native.map(|builtin| (builtin.params.len() - 1, Plan::Builtin(builtin.name))))
     }
 
     fn plan_method(&mut self, name: Sym, arity: usize, receiver: &Receiver) -> Plan {
         let has_field = match receiver {
-            Receiver::Object(_, Shape::Instance(_)) if (name.as_str(), arity) == ("fini", 0) => return Plan::Library("_finalise"),
+            Receiver::Object(_, Shape::Instance(_)) if (name.as_str(), arity) == ("fini", 0) => {
+                return Plan::Library("_finalise");
+            }
             Receiver::Object(atom, Shape::Instance(id)) => match self.program.method(*id, name, arity) {
                 Some(def) => return Plan::Call(def, Some(*atom)),
                 None => !matches!(self.plan_get(name, None, receiver), Plan::Null | Plan::Bind(_)),
@@ -221,19 +258,26 @@ impl Expander<'_, '_> {
 
     fn plan_call(&mut self, arity: usize, receiver: &Receiver) -> Plan {
         let program = self.program;
-        let wrong_count = || type_error(format!("this function does not take {arity} argument{}", if arity == 1 { "" } else { "s" }));
+        let wrong_count =
+            || type_error(format!("this function does not take {arity} argument{}", if arity == 1 { "" } else { "s" }));
         match receiver {
-            Receiver::Object(atom, Shape::Closure(func)) if program.body(*func).params.len() == arity + 1 => Plan::Closure(*atom),
-            Receiver::Object(_, Shape::Functions(funcs)) => {
-                funcs.iter().find(|func| program.defs[func.def].arity() == arity).map_or_else(wrong_count, |func| Plan::Call(func.def, None))
+            Receiver::Object(atom, Shape::Closure(func)) if program.body(*func).params.len() == arity + 1 => {
+                Plan::Closure(*atom)
             }
+            Receiver::Object(_, Shape::Functions(funcs)) => funcs
+                .iter()
+                .find(|func| program.defs[func.def].arity() == arity)
+                .map_or_else(wrong_count, |func| Plan::Call(func.def, None)),
             Receiver::Object(atom, Shape::Bound(name)) => {
                 let owner = self.facts().read(Fact::Part(*atom, Key::Index(0)));
                 let owners = self.receivers(Member::Method(*name), owner);
-                let takes_them = owners.iter().any(|owner| !matches!(self.plan_method(*name, arity, owner), Plan::Fail(_)));
+                let takes_them =
+                    owners.iter().any(|owner| !matches!(self.plan_method(*name, arity, owner), Plan::Fail(_)));
                 if takes_them { Plan::Bound(*name) } else { wrong_count() }
             }
-            Receiver::Object(_, Shape::Native(class::CONTINUATION)) if arity <= 1 => Plan::Builtin("continuation_resume"),
+            Receiver::Object(_, Shape::Native(class::CONTINUATION)) if arity <= 1 => {
+                Plan::Builtin("continuation_resume")
+            }
             Receiver::Object(_, Shape::Closure(_) | Shape::Native(class::CONTINUATION)) => wrong_count(),
             _ => type_error("{type} is not a function"),
         }
@@ -254,9 +298,14 @@ impl Expander<'_, '_> {
             Plan::SetByName(name) => self.set_by_name(receiver, name, args[1]),
             Plan::GetKey(name, is_method) => {
                 let key = self.name_literal(name);
-                let present = if is_method { self.call_builtin("map_has", &[receiver, key])? } else { self.boolean(true) };
+                let present =
+                    if is_method { self.call_builtin("map_has", &[receiver, key])? } else { self.boolean(true) };
                 self.select(present, |this, present| {
-                    if present { this.call_builtin("map_get", &[receiver, key]) } else { Some(this.make(Shape::Bound(name), &[receiver])) }
+                    if present {
+                        this.call_builtin("map_get", &[receiver, key])
+                    } else {
+                        Some(this.make(Shape::Bound(name), &[receiver]))
+                    }
                 })
             }
             Plan::SetKey(name) => {
@@ -271,10 +320,15 @@ impl Expander<'_, '_> {
             Plan::Bind(name) => Some(self.make(Shape::Bound(name), &[receiver])),
             Plan::Call(def, atom) => {
                 let takes_receiver = !matches!(self.program.defs[def].kind, crate::program::DefKind::Function(_));
-                self.call(Source::Function(def.into(), atom.filter(|_| takes_receiver)), &args[usize::from(!takes_receiver)..])
+                self.call(
+                    Source::Function(def.into(), atom.filter(|_| takes_receiver)),
+                    &args[usize::from(!takes_receiver)..],
+                )
             }
             Plan::Closure(atom) => {
-                let Shape::Closure(func) = *self.facts().types.shape(atom) else { unreachable!("planned for a closure") };
+                let Shape::Closure(func) = *self.facts().types.shape(atom) else {
+                    unreachable!("planned for a closure")
+                };
                 self.call(Source::Function(func, Some(atom)), args)
             }
             Plan::Bound(name) => {
@@ -282,9 +336,12 @@ impl Expander<'_, '_> {
                 self.call(Source::Dispatcher(Member::Method(name), args.len()), &with_first(owner))
             }
             Plan::CallField(name) => {
-                let field = self.member(Member::Get { name, inside: self.enclosing_private(name) }, &[receiver], false)?;
+                let field =
+                    self.member(Member::Get { name, inside: self.enclosing_private(name) }, &[receiver], false)?;
                 let is_absent = self.test(field, Test::Primitive(Type::NULL));
-                self.choose(is_absent, |this, absent| if absent { this.throw(no_method(name, args.len() - 1), &[receiver]).map(drop) } else { Some(()) })?;
+                self.choose(is_absent, |this, absent| {
+                    if absent { this.throw(no_method(name, args.len() - 1), &[receiver]).map(drop) } else { Some(()) }
+                })?;
                 self.member(Member::Call, &with_first(field), false)
             }
             Plan::Builtin("continuation_resume") if args.len() == 1 => {
@@ -296,9 +353,17 @@ impl Expander<'_, '_> {
             Plan::OwnText(def, atom) => {
                 let finalised = self.is_finalised(receiver, atoms);
                 let own = self.select(finalised, |this, finalised| {
-                    if finalised { this.call_builtin("text", args) } else { this.follow(Plan::Call(def, Some(atom)), atoms, args) }
+                    if finalised {
+                        this.call_builtin("text", args)
+                    } else {
+                        this.follow(Plan::Call(def, Some(atom)), atoms, args)
+                    }
                 })?;
-                if self.ty(own) == Type::STRING { Some(own) } else { self.call(Source::Dispatcher(Member::Text, 1), &[own]) }
+                if self.ty(own) == Type::STRING {
+                    Some(own)
+                } else {
+                    self.call(Source::Dispatcher(Member::Text, 1), &[own])
+                }
             }
             Plan::Universal(name) => self.universal(name, args),
         }
@@ -311,7 +376,10 @@ impl Expander<'_, '_> {
     /// The box that declares this private field, if the code being expanded is inside it.
     pub fn enclosing_private(&self, name: Sym) -> Option<BoxId> {
         let Source::Function(func, _) = self.solver.clones[self.id].source else { return None };
-        self.program.field(self.program.defs[func.def].owner?, name).filter(|(_, field)| field.private).map(|(owner, _)| owner)
+        self.program
+            .field(self.program.defs[func.def].owner?, name)
+            .filter(|(_, field)| field.private)
+            .map(|(owner, _)| owner)
     }
 
     /// The methods that every value has.
@@ -325,7 +393,9 @@ impl Expander<'_, '_> {
         match (name.as_str(), args.len() - 1, written) {
             ("toString", 0, _) => self.text(receiver),
             ("type_name", 0, _) => self.call_builtin("type_name", args),
-            ("is", 1, Some(name)) if let Some(test) = self.program.type_named(file, name) => Some(self.test(receiver, test)),
+            ("is", 1, Some(name)) if let Some(test) = self.program.type_named(file, name) => {
+                Some(self.test(receiver, test))
+            }
             ("is", 1, _) => self.call_builtin("is_type", args),
             ("as", 1, Some(name)) if let Some(test) = self.program.type_named(file, name) => {
                 self.require(receiver, test, || Error::new(ErrorKind::TypeError, format!("{{type}} is not {name}")))
@@ -347,6 +417,9 @@ impl Expander<'_, '_> {
     fn check_not_finalised(&mut self, receiver: Var, atoms: &[Atom]) -> Option<()> {
         let finalised = self.is_finalised(receiver, atoms);
         let error = || Error::new(ErrorKind::UseAfterFini, "this {type} has been finalised");
-        self.choose(finalised, |this, finalised| if finalised { this.throw(error(), &[receiver]).map(drop) } else { Some(()) })
+        self.choose(
+            finalised,
+            |this, finalised| if finalised { this.throw(error(), &[receiver]).map(drop) } else { Some(()) },
+        )
     }
 }

@@ -76,14 +76,16 @@ pub fn specialize(program: &Program, optimize: bool) -> Specialized {
     while let Some(stale) = solver.facts.next_stale() {
         solver.settle(stale);
     }
-    let finished = |(_, clone): (CloneId, Clone)| (clone.source, clone.body.expect("each clone is expanded when it is made"));
+    let finished =
+        |(_, clone): (CloneId, Clone)| (clone.source, clone.body.expect("each clone is expanded when it is made"));
     Specialized { clones: solver.clones.into_iter().map(finished).collect(), facts: solver.facts, entry }
 }
 
 impl Solver<'_> {
     fn new_clone(&mut self, source: Source, params: Vec<Type>) -> CloneId {
         let (variables, targets) = Default::default();
-        let id = self.clones.push(Clone { source, params, variables, targets, callers: 0, expanding: false, body: None });
+        let id =
+            self.clones.push(Clone { source, params, variables, targets, callers: 0, expanding: false, body: None });
         self.facts.invalidate(id);
         id
     }
@@ -104,7 +106,11 @@ impl Solver<'_> {
 
     fn prepared(&mut self, source: Source) -> Arc<Prepared> {
         match source {
-            Source::Function(func, _) => self.prepared.entry(func).or_insert_with(|| Arc::new(Prepared::new(self.program.body(func).clone()))).clone(),
+            Source::Function(func, _) => self
+                .prepared
+                .entry(func)
+                .or_insert_with(|| Arc::new(Prepared::new(self.program.body(func).clone())))
+                .clone(),
             Source::Dispatcher(member, operands) => Arc::new(Prepared::dispatcher(self.program, member, operands)),
         }
     }
@@ -137,24 +143,37 @@ impl Solver<'_> {
 
     fn choose(&mut self, caller: CloneId, source: Source, previous: Option<CloneId>, args: &[Type]) -> CloneId {
         let Solver { clones, facts, .. } = self;
-        let mut covers = |id: CloneId| clones[id].params.iter().zip(args).all(|(&param, &arg)| facts.types.union(param, arg) == param);
+        let mut covers = |id: CloneId| {
+            clones[id].params.iter().zip(args).all(|(&param, &arg)| facts.types.union(param, arg) == param)
+        };
         if let Some(previous) = previous.filter(|&previous| covers(previous)) {
             return previous;
         }
-        let agrees = |id: CloneId, same: &dyn Fn(Type, Type) -> bool| clones[id].params.iter().zip(args).all(|(&param, &arg)| same(param, arg));
+        let agrees = |id: CloneId, same: &dyn Fn(Type, Type) -> bool| {
+            clones[id].params.iter().zip(args).all(|(&param, &arg)| same(param, arg))
+        };
         // A null among references costs one test, which is not worth a clone.
-        let alike = |a: Type, b: Type| a == b || a.repr() == Repr::Word && b.repr() == Repr::Word && a.with(Type::NULL) == b.with(Type::NULL);
+        let alike = |a: Type, b: Type| {
+            a == b || a.repr() == Repr::Word && b.repr() == Repr::Word && a.with(Type::NULL) == b.with(Type::NULL)
+        };
         let (in_library, per_call) = match source {
             Source::Function(func, _) => {
                 let in_library = |source| matches!(source, Source::Function(func, _) if self.program.in_library(self.program.defs[func.def].span));
                 let called_by_program = !in_library(clones[caller].source);
-                (in_library(source), in_library(source) && called_by_program && self.optimize && makes_container(self.program.body(func)))
+                (
+                    in_library(source),
+                    in_library(source)
+                        && called_by_program
+                        && self.optimize
+                        && makes_container(self.program.body(func)),
+                )
             }
             Source::Dispatcher(..) => (false, false),
         };
         let existing = self.clones_of.entry(source).or_default();
         let same_types = existing.iter().copied().find(|&id| agrees(id, &alike)).filter(|_| !per_call);
-        let recursion = Some(caller).filter(|&id| clones[id].source == source && agrees(id, &|a, b| a.repr() == b.repr()));
+        let recursion =
+            Some(caller).filter(|&id| clones[id].source == source && agrees(id, &|a, b| a.repr() == b.repr()));
         // As types grow a call moves on, and takes along a clone that nothing else uses.
         let own = previous.filter(|&id| clones[id].callers == 1);
         let limit = if in_library { CLONES_OF_A_LIBRARY_FUNCTION } else { CLONES_OF_A_FUNCTION };
@@ -170,7 +189,11 @@ impl Solver<'_> {
     fn general(&mut self, ty: Type) -> Type {
         use crate::types::Shape::{Cell, Frame};
         let is_internal = |&atom: &Atom| matches!(self.facts.types.shape(atom), Cell { .. } | Frame(_));
-        if self.optimize || ty.is(Type::BOOL) || ty.may_be(Type::FAILURE) || self.facts.types.atoms_of(ty).iter().any(is_internal) {
+        if self.optimize
+            || ty.is(Type::BOOL)
+            || ty.may_be(Type::FAILURE)
+            || self.facts.types.atoms_of(ty).iter().any(is_internal)
+        {
             return ty;
         }
         self.facts.join(ty, Type::ANY)

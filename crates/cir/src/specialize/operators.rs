@@ -24,7 +24,8 @@ impl Expander<'_, '_> {
     }
 
     pub fn truthy(&mut self, value: Var) -> Option<Var> {
-        let error = || Error::new(ErrorKind::TypeError, "a condition must be a boolean, a number or a string, not {type}");
+        let error =
+            || Error::new(ErrorKind::TypeError, "a condition must be a boolean, a number or a string, not {type}");
         let value = self.require(value, Test::Primitive(CONDITION), error)?;
         self.split(value, Test::Primitive(Type::BOOL), |this, value, is_boolean| match this.ty(value) {
             _ if is_boolean => Some(value),
@@ -84,7 +85,9 @@ impl Expander<'_, '_> {
             return self.integer(op, order, zero);
         }
         self.integers_first(op, left, right, |this, left, right| {
-            let Some(code) = [BinaryOp::Lt, BinaryOp::Le, BinaryOp::Gt, BinaryOp::Ge].iter().position(|&ordering| ordering == op) else {
+            let Some(code) =
+                [BinaryOp::Lt, BinaryOp::Le, BinaryOp::Gt, BinaryOp::Ge].iter().position(|&ordering| ordering == op)
+            else {
                 return this.call_library("_add", &[left, right]);
             };
             let code = this.int(code as i64);
@@ -93,7 +96,13 @@ impl Expander<'_, '_> {
     }
 
     /// Takes the case of two integers inline, and leaves the others to `otherwise`.
-    fn integers_first(&mut self, op: BinaryOp, left: Var, right: Var, otherwise: impl FnOnce(&mut Self, Var, Var) -> Option<Var>) -> Option<Var> {
+    fn integers_first(
+        &mut self,
+        op: BinaryOp,
+        left: Var,
+        right: Var,
+        otherwise: impl FnOnce(&mut Self, Var, Var) -> Option<Var>,
+    ) -> Option<Var> {
         let (a, b) = (self.ty(left), self.ty(right));
         if a == Type::INT && b == Type::INT {
             return self.integer(op, left, right);
@@ -143,7 +152,10 @@ impl Expander<'_, '_> {
     }
 
     fn check_divisor(&mut self, op: BinaryOp, divisor: Var, compare: fn(BinaryOp) -> Op, zero: Literal) -> Option<()> {
-        let is_safe = self.constants.get(&divisor).is_some_and(|constant| *constant != zero && Type::of_literal(constant) == Type::of_literal(&zero));
+        let is_safe = self
+            .constants
+            .get(&divisor)
+            .is_some_and(|constant| *constant != zero && Type::of_literal(constant) == Type::of_literal(&zero));
         if is_safe || !matches!(op, BinaryOp::Div | BinaryOp::Rem) {
             return Some(());
         }
@@ -158,7 +170,8 @@ impl Expander<'_, '_> {
     }
 
     fn concatenate(&mut self, left: Var, right: Var) -> Option<Var> {
-        let is_empty = |this: &Self, var| matches!(this.constants.get(&var), Some(Literal::String(text)) if text.is_empty());
+        let is_empty =
+            |this: &Self, var| matches!(this.constants.get(&var), Some(Literal::String(text)) if text.is_empty());
         if is_empty(self, left) || is_empty(self, right) {
             return self.text(if is_empty(self, left) { right } else { left });
         }
@@ -181,9 +194,15 @@ impl Expander<'_, '_> {
             let meets_a_float = ty.may_be(Type::INT) && other_ty.may_be(Type::FLOAT);
             if self.is_equal_only_to_itself(value) && !other_may_be_weak && !meets_a_float {
                 // A test of the tag merges with the branch that made it, which a comparison of both halves cannot.
-                let identical = |this: &mut Self, left, right| Some(this.typed(Op::Integer(BinaryOp::Eq), &[left, right], Type::BOOL));
+                let identical = |this: &mut Self, left, right| {
+                    Some(this.typed(Op::Integer(BinaryOp::Eq), &[left, right], Type::BOOL))
+                };
                 return self.integers_first(BinaryOp::Eq, left, right, |this, left, right| {
-                    if ty == Type::INT && other_ty.may_be(Type::INT) { Some(this.boolean(false)) } else { identical(this, left, right) }
+                    if ty == Type::INT && other_ty.may_be(Type::INT) {
+                        Some(this.boolean(false))
+                    } else {
+                        identical(this, left, right)
+                    }
                 });
             }
         }
@@ -193,7 +212,9 @@ impl Expander<'_, '_> {
                 // Generated code compares the words first, so a null never reaches the runtime.
                 Some(self.typed(Op::builtin("string_equal"), &[left, right], Type::BOOL))
             }
-            _ => self.integers_first(BinaryOp::Eq, left, right, |this, left, right| this.call_builtin("equal", &[left, right])),
+            _ => self.integers_first(BinaryOp::Eq, left, right, |this, left, right| {
+                this.call_builtin("equal", &[left, right])
+            }),
         }
     }
 
@@ -205,7 +226,9 @@ impl Expander<'_, '_> {
         let (ty, types) = (self.ty(value), &self.solver.facts.types);
         let has_identity = |&atom| match types.shape(atom) {
             Shape::Variant(_) => types.atoms[atom].singleton,
-            Shape::Tuple(_) | Shape::Record(_) | Shape::Native(class::WEAK | class::OPEN_RECORD | class::WORLD) => false,
+            Shape::Tuple(_) | Shape::Record(_) | Shape::Native(class::WEAK | class::OPEN_RECORD | class::WORLD) => {
+                false
+            }
             _ => true,
         };
         !ty.may_be(Type::FLOAT.with(Type::STRING).with(Type::UNKNOWN)) && types.atoms_of(ty).iter().all(has_identity)

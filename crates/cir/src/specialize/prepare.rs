@@ -22,7 +22,9 @@ impl Prepared {
 
     pub fn dispatcher(program: &Program, member: Member, operands: usize) -> Prepared {
         let name = match member {
-            Member::Get { name, .. } | Member::Set { name, .. } | Member::Method(name) | Member::Has(name) => format!("<any>.{name}"),
+            Member::Get { name, .. } | Member::Set { name, .. } | Member::Method(name) | Member::Has(name) => {
+                format!("<any>.{name}")
+            }
             other => format!("<any>.{other:?}"),
         };
         let mut builder = Builder::new(Body::new(name.into(), program.defs[program.entry].span));
@@ -43,7 +45,12 @@ fn drop_unread_nulls(body: &mut Body) {
         let is_first = seen.insert(dst);
         match node.op {
             Op::Const(Literal::Null) if assignments[dst] == 1 => drop(nulls.insert(dst)),
-            Op::Copy if is_first && nulls.contains(node.args[0]) && assignments[dst] > 1 && body.vars[dst].name.is_some() => {
+            Op::Copy
+                if is_first
+                    && nulls.contains(node.args[0])
+                    && assignments[dst] > 1
+                    && body.vars[dst].name.is_some() =>
+            {
                 declarations.insert(dst, id);
             }
             _ => {}

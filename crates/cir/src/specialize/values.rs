@@ -43,7 +43,12 @@ impl Expander<'_, '_> {
     pub fn set_cell(&mut self, cell: Var, value: Var) -> Option<Var> {
         let holders = self.passing(cell, Test::Member(position_name(0)));
         let types = &self.solver.facts.types;
-        let cells: Vec<Atom> = types.atoms_of(holders).iter().copied().filter(|&atom| matches!(types.shape(atom), Shape::Cell { .. })).collect();
+        let cells: Vec<Atom> = types
+            .atoms_of(holders)
+            .iter()
+            .copied()
+            .filter(|&atom| matches!(types.shape(atom), Shape::Cell { .. }))
+            .collect();
         self.store_key(cell, &cells, Key::Index(0), value)
     }
 
@@ -66,7 +71,8 @@ impl Expander<'_, '_> {
         let arms = arms.into_iter().map(|arm| (self.facts().types.of_atoms(arm.1.iter().copied()), arm)).collect();
         self.dispatch(record, arms, |this, record, (shape, atoms)| {
             let Shape::Record(old) = shape else { return this.update_by_name(changed, record, values) };
-            let mut names: Vec<Sym> = old.iter().filter(|name| !changed.contains(name)).chain(changed).copied().collect();
+            let mut names: Vec<Sym> =
+                old.iter().filter(|name| !changed.contains(name)).chain(changed).copied().collect();
             names.sort_by_key(Sym::as_str);
             let part = |&name: &Sym| match changed.iter().position(|&other| other == name) {
                 Some(at) => Some(values[at]),
@@ -96,12 +102,20 @@ impl Expander<'_, '_> {
     fn instance_atom(&mut self, id: BoxId, arity: Option<usize>) -> (Atom, Vec<DefId>) {
         let program = self.program;
         let mut steps = program.initialisers(id);
-        steps.extend(arity.and_then(|arity| program.method(id, "birth".into(), arity)).filter(|&birth| program.defs[birth].takes_me()));
+        steps.extend(
+            arity
+                .and_then(|arity| program.method(id, "birth".into(), arity))
+                .filter(|&birth| program.defs[birth].takes_me()),
+        );
         let atom = self.facts().atom(program, Shape::Instance(id), None);
         if self.solver.constructions.insert((id, arity)) {
             let initialised = initialised_fields(program, id, &steps, arity.is_none());
             self.facts().constructed(atom, &initialised);
-            let declared = program.construction_order(id).into_iter().flat_map(|id| &program.boxes[id].fields).map(|field| field.name);
+            let declared = program
+                .construction_order(id)
+                .into_iter()
+                .flat_map(|id| &program.boxes[id].fields)
+                .map(|field| field.name);
             declared.chain(initialised.iter().copied()).for_each(|name| self.facts().place(atom, Key::Name(name)));
         }
         (atom, steps)
@@ -138,7 +152,10 @@ impl Expander<'_, '_> {
             let made = self.typed(Op::LoadStatic(id), &[], ty.with(Type::NULL));
             let missing = self.test(made, Test::Primitive(Type::NULL));
             let maker = self.program.boxes[id].maker?.into();
-            self.choose(missing, |this, missing| if missing { this.call_function(maker, &[]).map(drop) } else { Some(()) })?;
+            self.choose(
+                missing,
+                |this, missing| if missing { this.call_function(maker, &[]).map(drop) } else { Some(()) },
+            )?;
         }
         Some(self.typed(Op::LoadStatic(id), &[], ty))
     }

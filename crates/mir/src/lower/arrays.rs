@@ -29,7 +29,8 @@ impl Elements {
 
     /// The one kind of number that it holds, if a null is only possible in theory.
     fn likely_number(self) -> Option<Repr> {
-        self.only_number().filter(|_| self.one_kind().is_none() && self.kinds.is(Type::NUMBER.with(Type::NULL)) && !self.holds_null)
+        self.only_number()
+            .filter(|_| self.one_kind().is_none() && self.kinds.is(Type::NUMBER.with(Type::NULL)) && !self.holds_null)
     }
 
     /// What an array of numbers must hold.
@@ -45,7 +46,13 @@ fn header(offset: i32) -> Access {
 impl Lowerer<'_> {
     fn elements(&self, array: Var) -> Elements {
         let facts = &self.module.facts;
-        let none = Elements { kinds: Type::NEVER, is_counted: false, is_pointer: true, holds_null: false, places: Places::IMMUTABLE };
+        let none = Elements {
+            kinds: Type::NEVER,
+            is_counted: false,
+            is_pointer: true,
+            holds_null: false,
+            places: Places::IMMUTABLE,
+        };
         facts.atoms_passing(self.ty(array), Test::Native(class::ARRAY)).into_iter().fold(none, |all, atom| {
             let ty = facts.get(Fact::Part(atom, Key::Element));
             Elements {
@@ -175,7 +182,8 @@ impl Lowerer<'_> {
         let write = |this: &mut Self, value: &Held, is_mixed: bool| {
             let mut old = value.clone();
             if elements.is_counted {
-                *old.values.last_mut().expect("a value has bits") = this.load_element(array, index, Repr::Word, elements).bits();
+                *old.values.last_mut().expect("a value has bits") =
+                    this.load_element(array, index, Repr::Word, elements).bits();
             }
             if is_mixed {
                 let (slot, byte) = this.tag_slot(array, index, elements);
@@ -192,7 +200,8 @@ impl Lowerer<'_> {
         };
         if let Some(number) = elements.likely_number() {
             let tag = self.get_as(args[2], Repr::Pair).values[0];
-            let is_number = self.compare_with(Compare::Eq, tag, if number == Repr::Int { abi::TAG_INT } else { abi::TAG_FLOAT });
+            let is_number =
+                self.compare_with(Compare::Eq, tag, if number == Repr::Int { abi::TAG_INT } else { abi::TAG_FLOAT });
             self.guard(is_number, slow);
             self.guard_below(index, array, array::NUMBER_LENGTH, slow);
             let value = self.get_as(args[2], number);

@@ -67,7 +67,12 @@ impl Lowerer<'_> {
 
     pub fn emit(&mut self, op: Op, args: &[Value], results: &[Ty]) -> Values {
         let results: Values = results.iter().map(|&ty| self.function.new_value(ty)).collect();
-        self.function.blocks[self.block].insts.push(Inst { op, args: args.into(), results: results.clone(), span: self.span });
+        self.function.blocks[self.block].insts.push(Inst {
+            op,
+            args: args.into(),
+            results: results.clone(),
+            span: self.span,
+        });
         results
     }
 
@@ -137,7 +142,11 @@ impl Lowerer<'_> {
     }
 
     pub fn branch(&mut self, condition: Value, then: Block, otherwise: Block) {
-        self.terminate(Terminator::Branch { value: condition, cases: vec![0], edges: vec![otherwise.into(), then.into()] });
+        self.terminate(Terminator::Branch {
+            value: condition,
+            cases: vec![0],
+            edges: vec![otherwise.into(), then.into()],
+        });
     }
 
     /// Goes on if the condition holds, and otherwise to `failed`.

@@ -24,13 +24,25 @@ impl<'m> Lowerer<'m> {
             "array_is_empty" => self.array_is_empty(args[0]),
             "array_set" => self.fast_path(node, builtin, |this, merge, slow| this.array_set(args, merge, slow)),
             "array_push" => self.fast_path(node, builtin, |this, merge, slow| this.array_push(args, merge, slow)),
-            "array_pop" if self.has_one_kind(args[0]) => self.fast_path(node, builtin, |this, merge, slow| this.array_pop(args[0], merge, slow)),
-            "string_length" => self.fast_path(node, builtin, |this, merge, slow| this.string_length(args[0], merge, slow)),
-            "string_char_at" | "string_char_at_byte" => self.fast_path(node, builtin, |this, merge, slow| this.character(args, merge, slow)),
-            "string_char_code_at" => self.fast_path(node, builtin, |this, merge, slow| this.character_code(args, merge, slow)),
+            "array_pop" if self.has_one_kind(args[0]) => {
+                self.fast_path(node, builtin, |this, merge, slow| this.array_pop(args[0], merge, slow))
+            }
+            "string_length" => {
+                self.fast_path(node, builtin, |this, merge, slow| this.string_length(args[0], merge, slow))
+            }
+            "string_char_at" | "string_char_at_byte" => {
+                self.fast_path(node, builtin, |this, merge, slow| this.character(args, merge, slow))
+            }
+            "string_char_code_at" => {
+                self.fast_path(node, builtin, |this, merge, slow| this.character_code(args, merge, slow))
+            }
             "string_substring" => self.fast_path(node, builtin, |this, merge, slow| this.substring(args, merge, slow)),
-            "string_compare" => self.fast_path(node, builtin, |this, merge, slow| this.compare_characters(args, merge, slow)),
-            "string_byte_length" => self.fast_path(node, builtin, |this, merge, slow| this.short_byte_length(args[0], merge, slow)),
+            "string_compare" => {
+                self.fast_path(node, builtin, |this, merge, slow| this.compare_characters(args, merge, slow))
+            }
+            "string_byte_length" => {
+                self.fast_path(node, builtin, |this, merge, slow| this.short_byte_length(args[0], merge, slow))
+            }
             "float_to_float" => math(self, &[]),
             "float_sqrt" => math(self, &[TypeOp::Sqrt]),
             "float_abs" => math(self, &[TypeOp::Abs]),
@@ -42,7 +54,12 @@ impl<'m> Lowerer<'m> {
     }
 
     /// `fast` gives the result, or goes to the block that calls the runtime, which is cold unless it says otherwise.
-    fn fast_path(&mut self, node: &'m Node, builtin: &'static Builtin, fast: impl FnOnce(&mut Self, Merge, Block)) -> Held {
+    fn fast_path(
+        &mut self,
+        node: &'m Node,
+        builtin: &'static Builtin,
+        fast: impl FnOnce(&mut Self, Merge, Block),
+    ) -> Held {
         self.merge(self.wanted(node), |this, merge| {
             let slow = this.cold_block();
             fast(this, merge, slow);

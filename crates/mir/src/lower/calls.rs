@@ -12,19 +12,25 @@ impl<'m> Lowerer<'m> {
     pub fn call(&mut self, node: &'m Node, callee: CloneId) -> Held {
         let target = self.module.function(callee).expect("a function that is called has been kept");
         let params = target.body.params.iter().map(|&param| target.body.ty(param).repr());
-        let args: Values = node.args.iter().zip(params).flat_map(|(&arg, repr)| self.get_as(arg, repr).values).collect();
-        let (function, result) = (self.tables.direct[callee].expect("only a frame runs a coroutine"), target.summary.result);
+        let args: Values =
+            node.args.iter().zip(params).flat_map(|(&arg, repr)| self.get_as(arg, repr).values).collect();
+        let (function, result) =
+            (self.tables.direct[callee].expect("only a frame runs a coroutine"), target.summary.result);
         self.invoke(node, Callee::Function(function), &args, result_components(result), result.repr())
     }
 
     /// Calls the runtime, which gives a tag and bits.
     pub fn call_extern(&mut self, name: &str, args: &[Value]) -> Held {
-        Held { repr: Repr::Pair, values: self.emit(Op::Call(Callee::Extern(builtins::named(name))), args, &[Ty::Int; 2]) }
+        Held {
+            repr: Repr::Pair,
+            values: self.emit(Op::Call(Callee::Extern(builtins::named(name))), args, &[Ty::Int; 2]),
+        }
     }
 
     /// Takes the node's error edge and its suspension edge, if it has them.
     pub fn invoke(&mut self, node: &'m Node, callee: Callee, args: &[Value], results: &[Ty], repr: Repr) -> Held {
-        let held = |this: &mut Self, values: Values| if values.is_empty() { this.null() } else { Held { repr, values } };
+        let held =
+            |this: &mut Self, values: Values| if values.is_empty() { this.null() } else { Held { repr, values } };
         if node.regions.is_empty() {
             let values = self.emit(Op::Call(callee), args, results);
             return held(self, values);
@@ -46,7 +52,8 @@ impl<'m> Lowerer<'m> {
         // A handler may not be suspended: what tried to is resumed with an error, and may still give a result.
         self.merge(self.wanted(node), |this, merge| {
             let (failed, failure) = (this.unless_suspended(signal), this.new_block(&[Ty::Int], true));
-            let (went_on, refused) = this.end_with_invoke(Callee::Extern(builtins::named("refuse_suspension")), &[], &[Ty::Int; 2]);
+            let (went_on, refused) =
+                this.end_with_invoke(Callee::Extern(builtins::named("refuse_suspension")), &[], &[Ty::Int; 2]);
             let values = this.enter(went_on);
             this.give(merge, &Held { repr: Repr::Pair, values });
             let refusal = this.enter(refused);
@@ -108,7 +115,8 @@ impl<'m> Lowerer<'m> {
             return self.return_signal(failure);
         }
         let signature = &self.tables.signatures[self.id];
-        let mut values = self.get_as(value, if signature.resumes { Repr::Pair } else { self.source.summary.result.repr() }).values;
+        let mut values =
+            self.get_as(value, if signature.resumes { Repr::Pair } else { self.source.summary.result.repr() }).values;
         values.truncate(signature.results.len());
         values.extend(signature.can_fail.then(|| self.int(0)));
         self.terminate(Terminator::Return(values));
@@ -116,12 +124,17 @@ impl<'m> Lowerer<'m> {
 
     pub fn return_signal(&mut self, signal: Value) {
         let signature = &self.tables.signatures[self.id];
-        let mut values: Values = signature.results.iter().map(|&ty| self.function.constant(ty, crate::ir::Const::Bits(0))).collect();
+        let mut values: Values =
+            signature.results.iter().map(|&ty| self.function.constant(ty, crate::ir::Const::Bits(0))).collect();
         if signature.resumes {
             values = [self.int(abi::TAG_SIGNAL)].into_iter().collect();
         }
         values.push(signal);
         // A function that cannot fail has a handler only for what cannot reach it.
-        self.terminate(if signature.resumes || signature.can_fail { Terminator::Return(values) } else { Terminator::Unreachable });
+        self.terminate(if signature.resumes || signature.can_fail {
+            Terminator::Return(values)
+        } else {
+            Terminator::Unreachable
+        });
     }
 }

@@ -80,7 +80,9 @@ impl<'m> Lowerer<'m> {
         let mut nodes = seq.iter().map(|&id| &body.nodes[id]).peekable();
         while let Some(node) = nodes.next() {
             (self.span, self.origin) = (node.span, node.origin);
-            let is_only_branched_on = |next: &&Node| matches!(next.op, Op::If) && node.dst == Some(next.args[0]) && self.uses[next.args[0]] == 1;
+            let is_only_branched_on = |next: &&Node| {
+                matches!(next.op, Op::If) && node.dst == Some(next.args[0]) && self.uses[next.args[0]] == 1
+            };
             match &node.op {
                 Op::Test(ty) if let Some(branch) = nodes.next_if(is_only_branched_on) => {
                     self.branches(branch, |this, arms| this.switch_on_type(node.args[0], &[*ty], arms));
@@ -100,7 +102,8 @@ impl<'m> Lowerer<'m> {
                     self.jump_to(*label, &node.args);
                     self.arrive(*label);
                     let outer = self.wants_fast_paths;
-                    self.wants_fast_paths = outer || self.function.is_hot && body.size(&node.regions[0]) <= LARGEST_WITH_FAST_PATHS;
+                    self.wants_fast_paths =
+                        outer || self.function.is_hot && body.size(&node.regions[0]) <= LARGEST_WITH_FAST_PATHS;
                     self.seq(&node.regions[0]);
                     self.wants_fast_paths = outer;
                 }
@@ -151,7 +154,12 @@ impl<'m> Lowerer<'m> {
             self.enter(way);
             self.note(Barrier::Reset, &[]);
             let (entry, params) = self.label(*label);
-            let args: Values = params.iter().flat_map(|&param| if param == state { self.get(state) } else { self.zero(self.ty(param).repr()) }.values).collect();
+            let args: Values = params
+                .iter()
+                .flat_map(
+                    |&param| if param == state { self.get(state) } else { self.zero(self.ty(param).repr()) }.values,
+                )
+                .collect();
             self.jump(entry, &args);
         }
         self.enter(origin);

@@ -17,7 +17,11 @@ impl<'m> Lowerer<'m> {
 
     fn is_frame_shared(&mut self) -> Value {
         let given = self.function.blocks[Function::ENTRY].params[0];
-        if self.source.summary.effects.shifts { self.binary_with(BinOp::And, given, frame::SHARED) } else { self.int(0) }
+        if self.source.summary.effects.shifts {
+            self.binary_with(BinOp::And, given, frame::SHARED)
+        } else {
+            self.int(0)
+        }
     }
 
     fn fill(&mut self, frame: Value, vars: &[Var], reprs: &[Repr]) {
@@ -33,7 +37,10 @@ impl<'m> Lowerer<'m> {
     }
 
     pub fn start_frame(&mut self, callee: CloneId, args: &[Var]) -> Held {
-        let (layout, target) = (self.tables.frames[callee], self.module.function(callee).expect("a function that is started has been kept"));
+        let (layout, target) = (
+            self.tables.frames[callee],
+            self.module.function(callee).expect("a function that is started has been kept"),
+        );
         let frame = self.allocate(layout.size, layout.first_class, &[]);
         self.clear_parent(frame);
         self.fill(frame, args, &target.states[0].fields);
@@ -43,7 +50,10 @@ impl<'m> Lowerer<'m> {
     pub fn state(&mut self) -> Held {
         let frame = self.own_frame();
         let class = self.load(frame, CLASS, Ty::Int);
-        Held::new(Repr::Int, &[self.binary_with(BinOp::Sub, class, self.tables.frames[self.source.id].first_class.into())])
+        Held::new(
+            Repr::Int,
+            &[self.binary_with(BinOp::Sub, class, self.tables.frames[self.source.id].first_class.into())],
+        )
     }
 
     pub fn restore(&mut self, vars: &[Var]) {
@@ -104,7 +114,8 @@ impl<'m> Lowerer<'m> {
         }
         self.clear_parent(frame);
         let (world, capture_tail) = (self.world(), access(abi::world::CAPTURE_TAIL, Places::VOLATILE));
-        let (tail, link) = (self.load(world, capture_tail, Ty::Int), self.binary_with(BinOp::Add, frame, frame::PARENT as u64));
+        let (tail, link) =
+            (self.load(world, capture_tail, Ty::Int), self.binary_with(BinOp::Add, frame, frame::PARENT as u64));
         self.store(tail, access(0, Places::VOLATILE), frame);
         self.store(world, capture_tail, link);
         let signal = self.int(abi::SUSPEND);

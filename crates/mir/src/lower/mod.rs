@@ -37,15 +37,18 @@ pub fn lower(module: &Module, sources: &Sources) -> Result<Program, Refusal> {
     let (tables, mut image) = Tables::new(module)?;
     let lower_one = |index: usize| lower_function(module, &tables, FuncRef::from_u32(index as u32));
     let all = 0..tables.signatures.len();
-    let lowered: Vec<_> = if module.functions().map(|function| function.body.nodes.len()).sum::<usize>() > WORTH_THREADS {
+    let lowered: Vec<_> = if module.functions().map(|function| function.body.nodes.len()).sum::<usize>() > WORTH_THREADS
+    {
         all.into_par_iter().map(lower_one).collect()
     } else {
         all.map(lower_one).collect()
     };
-    let (functions, sites): (Vec<Function>, _) = lowered.into_iter().collect::<Result<_, _>>().map_err(Refusal::Internal)?;
+    let (functions, sites): (Vec<Function>, _) =
+        lowered.into_iter().collect::<Result<_, _>>().map_err(Refusal::Internal)?;
     image.sites = sites;
     let files = sources.iter().take_while(|(id, _)| *id < module.program.first_library_file);
-    image.files = files.map(|(_, file)| SourceFile { path: file.path.display().to_string(), text: file.text.clone() }).collect();
+    image.files =
+        files.map(|(_, file)| SourceFile { path: file.path.display().to_string(), text: file.text.clone() }).collect();
     Ok(Program { functions: functions.into_iter().collect(), image })
 }
 
@@ -59,7 +62,9 @@ fn lower_function(module: &Module, tables: &Tables, id: FuncRef) -> Result<(Func
         }
         None => Ok(()),
     };
-    let check: Check = &|pass, function| if module.options.verify { fault(pass, function, verify(function, &tables.signatures)) } else { Ok(()) };
+    let check: Check = &|pass, function| {
+        if module.options.verify { fault(pass, function, verify(function, &tables.signatures)) } else { Ok(()) }
+    };
     check("lower", &function)?;
     if module.options.verify {
         fault("own", &function, verify_counts(&function))?;

@@ -22,7 +22,11 @@ struct Located {
 
 impl Located {
     fn places(self, offset: i32) -> Places {
-        let group = if let Key::Name(name) = self.part.key { name.as_str().bytes().fold(0, |hash: u32, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) } else { 0 };
+        let group = if let Key::Name(name) = self.part.key {
+            name.as_str().bytes().fold(0, |hash: u32, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+        } else {
+            0
+        };
         if self.is_mutable { Places::field(offset, group % 1024) } else { Places::IMMUTABLE }
     }
 }
@@ -30,11 +34,18 @@ impl Located {
 impl Lowerer<'_> {
     pub fn load_value(&mut self, address: Value, offset: i32, repr: Repr, places: impl Fn(i32) -> Places) -> Held {
         let loads = components(repr).iter().zip((offset..).step_by(8));
-        Held { repr, values: loads.map(|(&ty, offset)| self.load(address, access(offset, places(offset)), ty)).collect() }
+        Held {
+            repr,
+            values: loads.map(|(&ty, offset)| self.load(address, access(offset, places(offset)), ty)).collect(),
+        }
     }
 
     pub fn store_value(&mut self, address: Value, offset: i32, value: &Held, places: impl Fn(i32) -> Places) {
-        value.values.iter().zip((offset..).step_by(8)).for_each(|(&value, offset)| self.store(address, access(offset, places(offset)), value));
+        value
+            .values
+            .iter()
+            .zip((offset..).step_by(8))
+            .for_each(|(&value, offset)| self.store(address, access(offset, places(offset)), value));
     }
 
     pub fn allocate(&mut self, size: u32, class: ClassId, spare: &[Value]) -> Value {
@@ -46,7 +57,12 @@ impl Lowerer<'_> {
         let shape = facts.types.shape(atom);
         let is_mutable = matches!(shape, Shape::Instance(_) | Shape::Cell { .. });
         // A field of an instance is zero until it is first set.
-        Located { part, is_mutable, is_counted: ty.is_counted(), is_pointer: ty.is_pointer() && !matches!(shape, Shape::Instance(_)) }
+        Located {
+            part,
+            is_mutable,
+            is_counted: ty.is_counted(),
+            is_pointer: ty.is_pointer() && !matches!(shape, Shape::Instance(_)),
+        }
     }
 
     fn place(&mut self, atom: Atom, dst: Option<Var>, spare: &[Value]) -> Value {
@@ -82,7 +98,13 @@ impl Lowerer<'_> {
     }
 
     /// Runs `access` for each different place that the key has in the object's atoms.
-    fn at_part(&mut self, var: Var, key: Key, wanted: Repr, access: impl Fn(&mut Self, Value, Located) -> Held) -> Held {
+    fn at_part(
+        &mut self,
+        var: Var,
+        key: Key,
+        wanted: Repr,
+        access: impl Fn(&mut Self, Value, Located) -> Held,
+    ) -> Held {
         let (module, object) = (self.module, self.bits(var));
         let mut groups: Vec<(Located, Vec<u64>)> = Vec::new();
         for &atom in module.facts.types.atoms_of(self.ty(var)).iter() {
@@ -90,7 +112,8 @@ impl Lowerer<'_> {
             let new = self.locate(atom, layout.part(key));
             match groups.iter_mut().find(|group| (group.0.part, group.0.is_mutable) == (new.part, new.is_mutable)) {
                 Some((known, classes)) => {
-                    (known.is_counted, known.is_pointer) = (known.is_counted | new.is_counted, known.is_pointer & new.is_pointer);
+                    (known.is_counted, known.is_pointer) =
+                        (known.is_counted | new.is_counted, known.is_pointer & new.is_pointer);
                     classes.push(layout.class.into());
                 }
                 None => groups.push((new, vec![layout.class.into()])),
@@ -101,7 +124,11 @@ impl Lowerer<'_> {
         }
         self.merge(wanted, |this, merge| {
             let arms: Vec<_> = groups.iter().map(|_| this.new_block(&[], false)).collect();
-            let cases = groups.iter().zip(&arms).flat_map(|(group, &arm)| group.1.iter().map(move |&class| (class, arm))).collect();
+            let cases = groups
+                .iter()
+                .zip(&arms)
+                .flat_map(|(group, &arm)| group.1.iter().map(move |&class| (class, arm)))
+                .collect();
             let class = this.class_of(object);
             this.switch(class, cases, arms[0]);
             for (group, arm) in groups.iter().zip(arms) {
@@ -142,12 +169,14 @@ impl Lowerer<'_> {
         let (module, ty) = (self.module, self.ty(var));
         let is_leaf = |atom: Atom| {
             let holds_nothing = |part: &Part| part.key != Key::Element && !self.locate(atom, *part).is_counted;
-            !matches!(module.facts.types.shape(atom), Shape::Native(_) | Shape::Frame(_)) && module.layouts.of[atom].parts.iter().all(holds_nothing)
+            !matches!(module.facts.types.shape(atom), Shape::Native(_) | Shape::Frame(_))
+                && module.layouts.of[atom].parts.iter().all(holds_nothing)
         };
         let atoms = module.facts.types.atoms_of(ty).iter().filter(|&&atom| !module.facts.types.atoms[atom].singleton);
         let mut sizes = atoms.map(|&atom| is_leaf(atom).then(|| module.layouts.of[atom].size));
         let size = sizes.next().filter(|&first| sizes.all(|size| size == first))??;
-        let is_plain = !ty.may_be(Type::STRING.with(Type::UNKNOWN).with(Type::FAILURE)) && !module.heap.is_observable(&module.facts, ty);
+        let is_plain = !ty.may_be(Type::STRING.with(Type::UNKNOWN).with(Type::FAILURE))
+            && !module.heap.is_observable(&module.facts, ty);
         u16::try_from(size).ok().filter(|_| is_plain)
     }
 

@@ -11,7 +11,9 @@ use meguru_runtime::abi;
 impl<'m> Lowerer<'m> {
     pub fn operation(&mut self, node: &'m Node) {
         if !matches!(node.op, Op::Release) {
-            (0..node.uses().len()).filter(|&index| consumes(self.module, node, index)).for_each(|index| self.note_given(node.args[index]));
+            (0..node.uses().len())
+                .filter(|&index| consumes(self.module, node, index))
+                .for_each(|index| self.note_given(node.args[index]));
         }
         let result = self.result_of(node);
         if let Some((dst, result)) = node.dst.zip(result) {
@@ -114,7 +116,9 @@ impl<'m> Lowerer<'m> {
             Literal::Null => (Repr::Word, 0),
             Literal::Bool(value) => (Repr::Bool, u64::from(*value)),
             Literal::Int(value) => (Repr::Int, *value as u64),
-            Literal::Float(value) => return Held::new(Repr::Float, &[self.function.constant(Ty::Float, Const::Bits(value.to_bits()))]),
+            Literal::Float(value) => {
+                return Held::new(Repr::Float, &[self.function.constant(Ty::Float, Const::Bits(value.to_bits()))]);
+            }
             Literal::String(text) => match abi::short_string(text) {
                 Some(word) => (Repr::Word, word),
                 None => return self.load_slot(self.tables.literals[text], Places::IMMUTABLE),
@@ -143,7 +147,10 @@ impl<'m> Lowerer<'m> {
                     _ => self.identical(left, right),
                 };
                 let is_negated = matches!(comparison, BinaryOp::Ge | BinaryOp::Le | BinaryOp::Ne);
-                return Held::new(Repr::Bool, &[if is_negated { self.binary_with(BinOp::Xor, holds, 1) } else { holds }]);
+                return Held::new(
+                    Repr::Bool,
+                    &[if is_negated { self.binary_with(BinOp::Xor, holds, 1) } else { holds }],
+                );
             }
         };
         // Booleans are combined by the operators on bits.
@@ -188,12 +195,15 @@ impl<'m> Lowerer<'m> {
 
     fn number_as_float(&mut self, number: Var) -> Held {
         let number = self.get(number);
-        let converted = |this: &mut Self| Held::new(Repr::Float, &[this.compute(ir::Op::TypeOp(TypeOp::ToFloat), &[number.bits()], Ty::Float)]);
+        let converted = |this: &mut Self| {
+            Held::new(Repr::Float, &[this.compute(ir::Op::TypeOp(TypeOp::ToFloat), &[number.bits()], Ty::Float)])
+        };
         if number.repr != Repr::Pair {
             return converted(self);
         }
         self.merge(Repr::Float, |this, merge| {
-            let (is_float, integer) = (this.compare_with(Compare::Eq, number.values[0], abi::TAG_FLOAT), this.new_block(&[], false));
+            let (is_float, integer) =
+                (this.compare_with(Compare::Eq, number.values[0], abi::TAG_FLOAT), this.new_block(&[], false));
             this.guard(is_float, integer);
             this.give(merge, &number);
             this.enter(integer);

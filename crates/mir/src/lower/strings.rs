@@ -18,7 +18,8 @@ impl Lowerer<'_> {
     fn either_form(&mut self, text: Value, offset: i32, bytes: u8, short: Value) -> Value {
         let (is_on_heap, world) = (self.is_pointer(text), self.world());
         let object = self.select(is_on_heap, text, world);
-        let field = self.load(object, Access { offset, bytes, places: Places::IMMUTABLE, is_length: bytes < 8 }, Ty::Int);
+        let field =
+            self.load(object, Access { offset, bytes, places: Places::IMMUTABLE, is_length: bytes < 8 }, Ty::Int);
         self.select(is_on_heap, field, short)
     }
 
@@ -53,11 +54,13 @@ impl Lowerer<'_> {
         let (text, index, world) = (self.bits(args[0]), self.bits(args[1]), self.world());
         self.unless_short_unicode(text, slow);
         let short = self.short_length(text);
-        let (length, data) = (self.either_form(text, string::ASCII_LENGTH, 4, short), self.either_form(text, string::DATA, 8, world));
+        let (length, data) =
+            (self.either_form(text, string::ASCII_LENGTH, 4, short), self.either_form(text, string::DATA, 8, world));
         let is_inside = self.compare(Compare::UnsignedLt, index, length);
         self.guard(is_inside, slow);
         let (address, bits) = (self.binary(BinOp::Add, data, index), self.binary_with(BinOp::Shl, index, 3));
-        let on_heap = self.load(address, Access { offset: 0, bytes: 1, places: Places::IMMUTABLE, is_length: true }, Ty::Int);
+        let on_heap =
+            self.load(address, Access { offset: 0, bytes: 1, places: Places::IMMUTABLE, is_length: true }, Ty::Int);
         let (shifted, is_on_heap) = (self.binary(BinOp::Shr, text, bits), self.is_pointer(text));
         let in_word = self.binary_with(BinOp::And, shifted, 0xFF);
         self.select(is_on_heap, on_heap, in_word)

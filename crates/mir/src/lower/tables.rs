@@ -46,25 +46,36 @@ pub fn result_components(result: Type) -> &'static [Ty] {
 
 impl Tables {
     pub fn new(module: &Module) -> Result<(Tables, Image), Refusal> {
-        let (mut tables, mut image) = (Tables::default(), Image { classes: module.layouts.classes.clone(), ..Image::default() });
+        let (mut tables, mut image) =
+            (Tables::default(), Image { classes: module.layouts.classes.clone(), ..Image::default() });
         let mut functions: Vec<&Function> = module.functions().collect();
         functions.sort_by_key(|function| function.id);
         for function in functions {
             let (body, summary) = (&function.body, &function.summary);
             if !summary.is_coroutine {
                 let params = body.params.iter().flat_map(|&param| components(body.ty(param).repr())).copied().collect();
-                let signature = Signature { params, results: result_components(summary.result).into(), can_fail: summary.effects.throws, resumes: false };
+                let signature = Signature {
+                    params,
+                    results: result_components(summary.result).into(),
+                    can_fail: summary.effects.throws,
+                    resumes: false,
+                };
                 tables.direct[function.id] = Some(tables.add(function.id, signature));
             }
             if function.resumption.is_some() {
-                let resume = tables.add(function.id, Signature { params: vec![Ty::Int; 3], results: vec![Ty::Int; 2], can_fail: false, resumes: true });
+                let resume = tables.add(
+                    function.id,
+                    Signature { params: vec![Ty::Int; 3], results: vec![Ty::Int; 2], can_fail: false, resumes: true },
+                );
                 tables.frames[function.id] = describe_frames(function, resume, &mut image);
             }
             tables.add_slots(module, function.resumption.as_ref().unwrap_or(body), &mut image);
         }
         let most = usize::from(ClassId::MAX - class::FIRST_OF_PROGRAM);
         if image.classes.len() > most {
-            return Err(Refusal::Limit(format!("the program needs more than {most} kinds of box, closure and suspension")));
+            return Err(Refusal::Limit(format!(
+                "the program needs more than {most} kinds of box, closure and suspension"
+            )));
         }
         image.entry = tables.frames[module.entry].first_class;
         Ok((tables, image))
@@ -77,13 +88,18 @@ impl Tables {
 
     fn add_slots(&mut self, module: &Module, body: &Body, image: &mut Image) {
         body.walk(|_, node| match &node.op {
-            Op::Const(Literal::String(text)) if abi::short_string(text).is_none() && !self.literals.contains_key(text) => {
+            Op::Const(Literal::String(text))
+                if abi::short_string(text).is_none() && !self.literals.contains_key(text) =>
+            {
                 self.literals.insert(text.clone(), image.literals.len());
                 image.literals.push(text.to_string());
             }
             Op::LoadStatic(id) | Op::StoreStatic(id) if !self.statics.contains_key(id) => {
                 self.statics.insert(*id, image.statics.len());
-                let atom = node.dst.filter(|_| is_made_with_world(module, *id)).map(|dst| module.facts.types.atoms_of(body.ty(dst))[0]);
+                let atom = node
+                    .dst
+                    .filter(|_| is_made_with_world(module, *id))
+                    .map(|dst| module.facts.types.atoms_of(body.ty(dst))[0]);
                 image.statics.push(atom.map(|atom| module.layouts.of[atom].class as ClassId));
             }
             _ => {}
@@ -105,13 +121,24 @@ pub fn is_made_with_world(module: &Module, id: BoxId) -> bool {
 }
 
 fn describe_frames(function: &Function, resume: FuncRef, image: &mut Image) -> Frame {
-    let layouts: Vec<_> = function.states.iter().map(|state| offsets(state.fields.iter().copied(), abi::frame::FIELDS)).collect();
+    let layouts: Vec<_> =
+        function.states.iter().map(|state| offsets(state.fields.iter().copied(), abi::frame::FIELDS)).collect();
     let size = layouts.iter().map(|layout| layout.1).max().expect("every frame has state 0");
     let first_class = class::FIRST_OF_PROGRAM.wrapping_add(image.classes.len() as ClassId);
     for (state, (offsets, _)) in function.states.iter().zip(layouts) {
-        let fields = state.fields.iter().zip(offsets).map(|(&repr, offset)| Field { name: "variable".into(), offset: offset as u32, repr });
+        let fields = state.fields.iter().zip(offsets).map(|(&repr, offset)| Field {
+            name: "variable".into(),
+            offset: offset as u32,
+            repr,
+        });
         let kind = ClassKind::Frame { resume: resume.as_u32(), has_handlers: state.has_handlers };
-        image.classes.push(Class { name: function.body.name.as_str().into(), kind, shape: u32::MAX, size, fields: fields.collect() });
+        image.classes.push(Class {
+            name: function.body.name.as_str().into(),
+            kind,
+            shape: u32::MAX,
+            size,
+            fields: fields.collect(),
+        });
     }
     Frame { first_class, size }
 }

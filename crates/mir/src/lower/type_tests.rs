@@ -28,7 +28,11 @@ fn common(mut targets: impl Iterator<Item = Block>) -> Option<Block> {
 
 impl Lowerer<'_> {
     pub fn class_of(&mut self, object: Value) -> Value {
-        self.load(object, Access { offset: abi::header::CLASS, bytes: 2, places: Places::IMMUTABLE, is_length: true }, Ty::Int)
+        self.load(
+            object,
+            Access { offset: abi::header::CLASS, bytes: 2, places: Places::IMMUTABLE, is_length: true },
+            Ty::Int,
+        )
     }
 
     pub fn test(&mut self, var: Var, ty: Type) -> Held {
@@ -50,31 +54,54 @@ impl Lowerer<'_> {
         let target = |kind: Type| have.may_be(kind).then(|| arm_for(kind));
         let mut by_class = FxHashMap::default();
         for (&ty, &arm) in types.iter().zip(arms) {
-            module.facts.types.atoms_of(ty).iter().for_each(|&atom| _ = by_class.entry(module.layouts.of[atom].class).or_insert(arm));
+            module
+                .facts
+                .types
+                .atoms_of(ty)
+                .iter()
+                .for_each(|&atom| _ = by_class.entry(module.layouts.of[atom].class).or_insert(arm));
         }
         let others = target(Type::UNKNOWN);
-        let (mut pointers, mut singletons) = (Classes { others, ..Classes::default() }, Classes { others, ..Classes::default() });
+        let (mut pointers, mut singletons) =
+            (Classes { others, ..Classes::default() }, Classes { others, ..Classes::default() });
         for &listing in if have.may_be(Type::UNKNOWN) { types } else { std::slice::from_ref(&have) } {
             for &atom in module.facts.types.atoms_of(listing).iter() {
                 let class = module.layouts.of[atom].class;
                 let kind = if module.facts.types.atoms[atom].singleton { &mut singletons } else { &mut pointers };
-                kind.listed.push((class.into(), by_class.get(&class).copied().unwrap_or_else(|| arm_for(Type::UNKNOWN))));
+                kind.listed
+                    .push((class.into(), by_class.get(&class).copied().unwrap_or_else(|| arm_for(Type::UNKNOWN))));
             }
         }
-        let primitives: [(Type, ClassId); 4] = [(Type::NULL, class::NULL), (Type::END, class::END), (Type::FALSE, class::FALSE), (Type::TRUE, class::TRUE)];
-        singletons.listed.extend(primitives.into_iter().filter_map(|(kind, class)| Some((class.into(), target(kind)?))));
+        let primitives: [(Type, ClassId); 4] = [
+            (Type::NULL, class::NULL),
+            (Type::END, class::END),
+            (Type::FALSE, class::FALSE),
+            (Type::TRUE, class::TRUE),
+        ];
+        singletons
+            .listed
+            .extend(primitives.into_iter().filter_map(|(kind, class)| Some((class.into(), target(kind)?))));
         let string = target(Type::STRING);
         pointers.listed.extend(string.map(|arm| (class::STRING.into(), arm)));
 
-        let mut numbers: Vec<(u64, Block)> = [(abi::TAG_INT, Type::INT), (abi::TAG_FLOAT, Type::FLOAT)].into_iter().filter_map(|(tag, kind)| Some((tag, target(kind)?))).collect();
+        let mut numbers: Vec<(u64, Block)> = [(abi::TAG_INT, Type::INT), (abi::TAG_FLOAT, Type::FLOAT)]
+            .into_iter()
+            .filter_map(|(tag, kind)| Some((tag, target(kind)?)))
+            .collect();
         let words = pointers.targets().chain(singletons.targets());
-        if let Some(only) = common(words.clone().chain(numbers.iter().map(|case| case.1))).or(have.is_never().then_some(arms[0])) {
+        if let Some(only) =
+            common(words.clone().chain(numbers.iter().map(|case| case.1))).or(have.is_never().then_some(arms[0]))
+        {
             return self.jump(only, &[]);
         }
         let value = self.get(var);
         if value.repr == Repr::Pair {
             let (all_words, has_words) = (common(words.clone()), words.clone().next().is_some());
-            let rest = if has_words { all_words.unwrap_or_else(|| self.new_block(&[], false)) } else { numbers.pop().map_or(arms[0], |case| case.1) };
+            let rest = if has_words {
+                all_words.unwrap_or_else(|| self.new_block(&[], false))
+            } else {
+                numbers.pop().map_or(arms[0], |case| case.1)
+            };
             self.switch(value.values[0], numbers, rest);
             if all_words.is_some() || !has_words {
                 return;
@@ -90,7 +117,11 @@ impl Lowerer<'_> {
         for (index, &(class, arm)) in singletons.listed.iter().enumerate().take(8) {
             let rest = singletons.targets().enumerate().filter(|(other, _)| *other != index).map(|(_, target)| target);
             if let Some(rest) = common(rest.chain(pointers.targets())) {
-                let is_it = self.compare_with(Compare::Eq, word, if class == u64::from(class::NULL) { 0 } else { abi::singleton(class as ClassId) });
+                let is_it = self.compare_with(
+                    Compare::Eq,
+                    word,
+                    if class == u64::from(class::NULL) { 0 } else { abi::singleton(class as ClassId) },
+                );
                 return self.branch(is_it, arm, rest);
             }
         }
@@ -109,7 +140,8 @@ impl Lowerer<'_> {
             return self.jump(only, &[]);
         }
         if let Some(string) = string {
-            let (is_string, singleton) = (self.compare_with(Compare::Lt, word, abi::SINGLETON), self.new_block(&[], false));
+            let (is_string, singleton) =
+                (self.compare_with(Compare::Lt, word, abi::SINGLETON), self.new_block(&[], false));
             self.branch(is_string, string, singleton);
             self.enter(singleton);
         }

@@ -31,8 +31,13 @@ impl Copies {
         let mut added: Vec<(Value, Block)> = Vec::new();
         for &block in &graph.order {
             let uses: Vec<Value> = function.blocks[block].uses().filter(|&value| self.copied[value]).collect();
-            let reaching: Vec<Value> = uses.into_iter().map(|value| self.reaching(function, &graph, value, block, &mut added)).collect();
-            function.blocks[block].uses_mut().filter(|value| self.copied[**value]).zip(reaching).for_each(|(value, reaching)| *value = reaching);
+            let reaching: Vec<Value> =
+                uses.into_iter().map(|value| self.reaching(function, &graph, value, block, &mut added)).collect();
+            function.blocks[block]
+                .uses_mut()
+                .filter(|value| self.copied[**value])
+                .zip(reaching)
+                .for_each(|(value, reaching)| *value = reaching);
         }
         // In order, so that arguments line up with the parameters. Finding an argument may add more of them.
         let mut next = 0;
@@ -46,7 +51,14 @@ impl Copies {
     }
 
     /// In SSA form a block's own definition comes before its uses there, so the value at its end serves them too.
-    fn reaching(&mut self, function: &mut Function, graph: &Graph, value: Value, start: Block, added: &mut Vec<(Value, Block)>) -> Value {
+    fn reaching(
+        &mut self,
+        function: &mut Function,
+        graph: &Graph,
+        value: Value,
+        start: Block,
+        added: &mut Vec<(Value, Block)>,
+    ) -> Value {
         let (mut block, mut passed) = (start, Vec::new());
         let found = loop {
             if let Some(&known) = self.at_end.get(&(value, block)) {

@@ -48,16 +48,34 @@ pub fn number_values(function: &mut Function) -> bool {
     }
     let (replacements, definitions, computed, settled, undo, memory_after) = Default::default();
     let ranges = Ranges::new(function, &graph);
-    Numbering { function, graph: &graph, dominators: &dominators, ranges, loop_writes, replacements, definitions, computed, settled, undo, memory_after }
-        .visit(Function::ENTRY);
+    Numbering {
+        function,
+        graph: &graph,
+        dominators: &dominators,
+        ranges,
+        loop_writes,
+        replacements,
+        definitions,
+        computed,
+        settled,
+        undo,
+        memory_after,
+    }
+    .visit(Function::ENTRY);
     true
 }
 
 fn call_writes(callee: Callee) -> Places {
     match callee {
         Callee::Function(_) => Places::ALL,
-        Callee::Extern(builtin) if builtin.effects.has(Effects::REENTERS.and(Effects::WAITS)) || builtin.name == "set_field" => Places::ALL,
-        Callee::Extern(builtin) if builtin.effects.has(Effects::MUTATES) && builtin.params[0].ty == signature::Ty::Native(class::ARRAY) => {
+        Callee::Extern(builtin)
+            if builtin.effects.has(Effects::REENTERS.and(Effects::WAITS)) || builtin.name == "set_field" =>
+        {
+            Places::ALL
+        }
+        Callee::Extern(builtin)
+            if builtin.effects.has(Effects::MUTATES) && builtin.params[0].ty == signature::Ty::Native(class::ARRAY) =>
+        {
             Places::ARRAY_HEADER.and(Places::ELEMENTS)
         }
         Callee::Extern(_) => Places::IMMUTABLE,
@@ -114,7 +132,10 @@ impl Numbering<'_> {
     }
 
     fn memory_before(&self, block: Block) -> Memory {
-        let (back, forward): (Vec<Block>, Vec<Block>) = self.graph.incoming[block].iter().map(|from| from.0).partition(|&from| self.dominators.dominates(block, from));
+        let (back, forward): (Vec<Block>, Vec<Block>) = self.graph.incoming[block]
+            .iter()
+            .map(|from| from.0)
+            .partition(|&from| self.dominators.dominates(block, from));
         let mut states = forward.iter().map(|&from| self.memory_after[from].as_deref().unwrap_or_default());
         let mut memory = states.next().unwrap_or_default().to_vec();
         states.for_each(|other| memory.retain(|known| other.contains(known)));
@@ -142,7 +163,9 @@ impl Numbering<'_> {
 
     fn is_boolean(&self, value: Value) -> bool {
         match &self.definitions[value] {
-            Some((Op::BinOp(BinOp::And | BinOp::Or | BinOp::Xor), args)) => args.iter().all(|&arg| self.is_boolean(arg)),
+            Some((Op::BinOp(BinOp::And | BinOp::Or | BinOp::Xor), args)) => {
+                args.iter().all(|&arg| self.is_boolean(arg))
+            }
             Some((op, _)) => matches!(op, Op::Compare(_)),
             None => self.function.bits(value).is_some_and(|bits| bits <= 1),
         }
@@ -155,8 +178,12 @@ impl Numbering<'_> {
         self.settled[value] = Some(self.function.int(bits));
         self.undo.push(Undo::Settled(value));
         match self.definitions[value].clone() {
-            Some((Op::Compare(Compare::Eq), args)) if bits == 1 => self.function.bits(args[1]).into_iter().for_each(|bits| self.settle(args[0], bits)),
-            Some((Op::BinOp(BinOp::And), args)) if bits == 1 && self.is_boolean(value) => args.into_iter().for_each(|arg| self.settle(arg, 1)),
+            Some((Op::Compare(Compare::Eq), args)) if bits == 1 => {
+                self.function.bits(args[1]).into_iter().for_each(|bits| self.settle(args[0], bits))
+            }
+            Some((Op::BinOp(BinOp::And), args)) if bits == 1 && self.is_boolean(value) => {
+                args.into_iter().for_each(|arg| self.settle(arg, 1))
+            }
             _ => {}
         }
     }
@@ -181,7 +208,10 @@ impl Numbering<'_> {
             op if op.is_arithmetic() => self.arithmetic(inst),
             Op::BoxCall(BoxCall::Load(access)) if access.places != Places::VOLATILE => {
                 let ty = self.function.ty(inst.results[0]);
-                let known = memory.iter().find(|known| (known.0, known.1) == (inst.args[0], access) && self.function.ty(known.2) == ty).map(|known| known.2);
+                let known = memory
+                    .iter()
+                    .find(|known| (known.0, known.1) == (inst.args[0], access) && self.function.ty(known.2) == ty)
+                    .map(|known| known.2);
                 if known.is_none() {
                     note(memory, (inst.args[0], access, inst.results[0]));
                 }
@@ -218,8 +248,12 @@ impl Numbering<'_> {
             }
         }
         let (zero, bits) = (self.function.int(0), inst.args[inst.args.len() - 1]);
-        let is_positive = self.is_positive(bits).or(self.known_bits(Op::Compare(Compare::Lt), &[zero, bits]).map(|answer| answer == 1));
-        if let (Op::Barrier(Barrier::Retain { is_pointer } | Barrier::Release { is_pointer, .. }), [_]) = (&mut inst.op, &inst.args[..]) {
+        let is_positive = self
+            .is_positive(bits)
+            .or(self.known_bits(Op::Compare(Compare::Lt), &[zero, bits]).map(|answer| answer == 1));
+        if let (Op::Barrier(Barrier::Retain { is_pointer } | Barrier::Release { is_pointer, .. }), [_]) =
+            (&mut inst.op, &inst.args[..])
+        {
             *is_pointer |= is_positive == Some(true);
         }
         is_positive != Some(false) && self.function.bits(bits).is_none()
@@ -227,7 +261,9 @@ impl Numbering<'_> {
 
     fn is_positive(&self, value: Value) -> Option<bool> {
         match &self.definitions[value] {
-            Some((Op::BinOp(BinOp::Or), args)) if self.function.bits(args[1]).is_some_and(|bits| (bits as i64) < 0) => Some(false),
+            Some((Op::BinOp(BinOp::Or), args)) if self.function.bits(args[1]).is_some_and(|bits| (bits as i64) < 0) => {
+                Some(false)
+            }
             _ => None,
         }
     }
@@ -240,7 +276,10 @@ impl Numbering<'_> {
         {
             return Some(function.constant(function.ty(inst.results[0]), Const::Bits(bits)));
         }
-        let commutes = matches!(inst.op, Op::BinOp(BinOp::Add | BinOp::Mul | BinOp::And | BinOp::Or | BinOp::Xor) | Op::Compare(Compare::Eq));
+        let commutes = matches!(
+            inst.op,
+            Op::BinOp(BinOp::Add | BinOp::Mul | BinOp::And | BinOp::Or | BinOp::Xor) | Op::Compare(Compare::Eq)
+        );
         if commutes && function.bits(inst.args[0]).is_some() {
             inst.args.swap(0, 1);
         }
@@ -260,14 +299,26 @@ impl Numbering<'_> {
         let inner_constant = inner.as_ref().and_then(|(_, args)| self.function.bits(*args.get(1)?));
         let is_small = |value: Value| self.ranges.is_small(self.function, value);
         let answer = match (inst.op, constant, &inner) {
-            (Op::BinOp(Add | Sub | Or | Xor | Shl | Shr), Some(0), _) | (Op::BinOp(Mul | Div), Some(1), _) => return Some(left),
-            (Op::BinOp(And), Some(1), _) | (Op::Compare(Compare::Eq), Some(1), _) if self.is_boolean(left) => return Some(left),
-            (Op::BinOp(Xor), Some(_), Some((Op::BinOp(Xor), args))) if inner_constant == constant => return Some(args[0]),
-            (Op::BinOp(And), Some(1), Some((Op::BinOp(Add), args))) if inner_constant == Some(abi::FALSE) && self.is_boolean(args[0]) => return Some(args[0]),
+            (Op::BinOp(Add | Sub | Or | Xor | Shl | Shr), Some(0), _) | (Op::BinOp(Mul | Div), Some(1), _) => {
+                return Some(left);
+            }
+            (Op::BinOp(And), Some(1), _) | (Op::Compare(Compare::Eq), Some(1), _) if self.is_boolean(left) => {
+                return Some(left);
+            }
+            (Op::BinOp(Xor), Some(_), Some((Op::BinOp(Xor), args))) if inner_constant == constant => {
+                return Some(args[0]);
+            }
+            (Op::BinOp(And), Some(1), Some((Op::BinOp(Add), args)))
+                if inner_constant == Some(abi::FALSE) && self.is_boolean(args[0]) =>
+            {
+                return Some(args[0]);
+            }
             (Op::BinOp(Sub), _, Some((Op::BinOp(Add), args))) if Some(args[0]) == right => return Some(args[1]),
             (Op::TypeOp(TypeOp::FromBits), _, Some((Op::TypeOp(TypeOp::ToBits), args))) => return Some(args[0]),
             (Op::TypeOp(TypeOp::ToBits), _, Some((Op::TypeOp(TypeOp::FromBits), args))) => return Some(args[0]),
-            (Op::TypeOp(TypeOp::Select), ..) => return self.function.bits(left).map(|bits| inst.args[if bits != 0 { 1 } else { 2 }]),
+            (Op::TypeOp(TypeOp::Select), ..) => {
+                return self.function.bits(left).map(|bits| inst.args[if bits != 0 { 1 } else { 2 }]);
+            }
             (Op::BinOp(And | Mul), Some(0), _) => 0,
             (Op::BinOp(op @ (Div | Rem)), ..) if is_small(left) && right.is_some_and(is_small) => {
                 inst.op = Op::BinOp(if op == Div { UnsignedDiv } else { UnsignedRem });
@@ -275,11 +326,15 @@ impl Numbering<'_> {
             }
             (Op::Compare(Compare::Eq), ..) if Some(left) == right => 1,
             // An equation is solved for the operand, which also compares characters by their bytes.
-            (Op::Compare(Compare::Eq), Some(bits), Some((Op::BinOp(Add), args))) if let Some(added) = inner_constant => {
+            (Op::Compare(Compare::Eq), Some(bits), Some((Op::BinOp(Add), args)))
+                if let Some(added) = inner_constant =>
+            {
                 inst.args = [args[0], self.function.int(bits.wrapping_sub(added))][..].into();
                 return self.rewrite(inst);
             }
-            (Op::Compare(Compare::Eq), Some(bits), Some((Op::BinOp(Or), args))) if let Some(set) = inner_constant.filter(|set| set << 8 == 0 && is_small(args[0])) => {
+            (Op::Compare(Compare::Eq), Some(bits), Some((Op::BinOp(Or), args)))
+                if let Some(set) = inner_constant.filter(|set| set << 8 == 0 && is_small(args[0])) =>
+            {
                 if bits & set == set {
                     inst.args = [args[0], self.function.int(bits ^ set)][..].into();
                     return None;
@@ -287,9 +342,17 @@ impl Numbering<'_> {
                 0
             }
             // What is below a length and not negative is in range.
-            (Op::Compare(Compare::UnsignedLt), ..) if is_small(left) && self.known_bits(Op::Compare(Compare::Lt), &inst.args) == Some(1) => 1,
+            (Op::Compare(Compare::UnsignedLt), ..)
+                if is_small(left) && self.known_bits(Op::Compare(Compare::Lt), &inst.args) == Some(1) =>
+            {
+                1
+            }
             (Op::Compare(Compare::Lt), Some(0), _) if is_small(left) => 0,
-            (Op::Compare(Compare::Lt), ..) if self.function.bits(left) == Some(0) && self.is_positive(right?) == Some(false) => 0,
+            (Op::Compare(Compare::Lt), ..)
+                if self.function.bits(left) == Some(0) && self.is_positive(right?) == Some(false) =>
+            {
+                0
+            }
             _ => return None,
         };
         Some(self.function.int(answer))
@@ -317,7 +380,8 @@ impl Numbering<'_> {
                 edges.swap(0, 1);
             }
             let (case, zero) = (self.function.int(cases[0]), self.function.int(0));
-            let is_known_positive = cases[0] as i64 <= 0 && self.known_bits(Op::Compare(Compare::Lt), &[zero, *value]) == Some(1);
+            let is_known_positive =
+                cases[0] as i64 <= 0 && self.known_bits(Op::Compare(Compare::Lt), &[zero, *value]) == Some(1);
             if is_known_positive || self.known_bits(Op::Compare(Compare::Eq), &[*value, case]) == Some(0) {
                 *value = self.function.int(!cases[0]);
             }
@@ -344,7 +408,9 @@ fn drop_overwritten_stores(insts: &mut Vec<Inst>) {
         match inst.op {
             Op::BoxCall(BoxCall::Store(access)) if later.contains(&(inst.args[0], access)) => return false,
             Op::BoxCall(BoxCall::Store(access)) if later.len() < MOST_REMEMBERED => later.push((inst.args[0], access)),
-            Op::BoxCall(BoxCall::Load(access)) => later.retain(|store| !store.1.places.overlaps(access.places) && access.places != Places::IMMUTABLE),
+            Op::BoxCall(BoxCall::Load(access)) => {
+                later.retain(|store| !store.1.places.overlaps(access.places) && access.places != Places::IMMUTABLE)
+            }
             Op::BoxCall(BoxCall::Store(_)) | Op::Barrier(Barrier::Retain { .. }) => {}
             op if op.is_arithmetic() => {}
             _ => later.clear(),

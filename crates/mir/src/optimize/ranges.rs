@@ -29,7 +29,8 @@ impl Ranges {
                 for edge in data.terminator.edges() {
                     for (index, &param) in function.blocks[edge.target].params.iter().enumerate() {
                         if is_call || !ranges.is_small(function, edge.args[index]) {
-                            changed |= ranges.large.insert(param) && graph.position[edge.target] <= graph.position[block];
+                            changed |=
+                                ranges.large.insert(param) && graph.position[edge.target] <= graph.position[block];
                         }
                     }
                 }

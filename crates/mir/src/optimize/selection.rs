@@ -13,10 +13,17 @@ pub fn select_values(function: &mut Function) -> bool {
     for &block in graph.order.iter().rev() {
         let Terminator::Branch { value, cases, edges } = function.blocks[block].terminator.clone() else { continue };
         let (&[case], [equal, other]) = (&cases[..], &edges[..]) else { continue };
-        let (Some((mut insts, equal)), Some((more, other))) = (arm(function, &graph, equal), arm(function, &graph, other)) else { continue };
+        let (Some((mut insts, equal)), Some((more, other))) =
+            (arm(function, &graph, equal), arm(function, &graph, other))
+        else {
+            continue;
+        };
         let differing = || equal.args.iter().zip(&other.args).filter(|(a, b)| a != b);
         // Cranelift would select a float by a branch after all.
-        if equal.target != other.target || differing().count() > MOST_SELECTED || differing().any(|(&a, _)| function.ty(a) == Ty::Float) {
+        if equal.target != other.target
+            || differing().count() > MOST_SELECTED
+            || differing().any(|(&a, _)| function.ty(a) == Ty::Float)
+        {
             continue;
         }
         // A predicted branch lets the loads that depend on an index start early, and a selection does not.
@@ -35,7 +42,12 @@ pub fn select_values(function: &mut Function) -> bool {
             0 => (value, &other, &equal),
             _ => (compute(Op::Compare(Compare::Eq), &[value, constant]), &equal, &other),
         };
-        let args: Values = then.args.iter().zip(&otherwise.args).map(|(&a, &b)| if a == b { a } else { compute(Op::TypeOp(TypeOp::Select), &[condition, a, b]) }).collect();
+        let args: Values = then
+            .args
+            .iter()
+            .zip(&otherwise.args)
+            .map(|(&a, &b)| if a == b { a } else { compute(Op::TypeOp(TypeOp::Select), &[condition, a, b]) })
+            .collect();
         function.blocks[block].insts.extend(insts);
         function.blocks[block].terminator = Terminator::Jump(Edge { target: equal.target, args });
         changed = true;
@@ -56,7 +68,9 @@ fn indexes(function: &Function, graph: &Graph) -> EntitySet<Value> {
         for inst in data.insts.iter().rev() {
             match inst.op {
                 Op::Compare(Compare::UnsignedLt) => _ = indexes.insert(inst.args[0]),
-                Op::BinOp(_) if indexes.contains(inst.results[0]) => inst.args.iter().for_each(|&arg| _ = indexes.insert(arg)),
+                Op::BinOp(_) if indexes.contains(inst.results[0]) => {
+                    inst.args.iter().for_each(|&arg| _ = indexes.insert(arg))
+                }
                 _ => {}
             }
         }
@@ -72,9 +86,17 @@ fn arm(function: &Function, graph: &Graph, edge: &Edge) -> Option<(Vec<Inst>, Ed
     }
     let is_cheap = |inst: &Inst| {
         use BinOp::{Add, And, Or, Shl, Shr, Sub, Xor};
-        matches!(inst.op, Op::BinOp(Add | Sub | And | Or | Xor | Shl | Shr) | Op::Compare(Compare::Eq | Compare::Lt) | Op::TypeOp(TypeOp::Select))
+        matches!(
+            inst.op,
+            Op::BinOp(Add | Sub | And | Or | Xor | Shl | Shr)
+                | Op::Compare(Compare::Eq | Compare::Lt)
+                | Op::TypeOp(TypeOp::Select)
+        )
     };
     let Terminator::Jump(onward) = &data.terminator else { return None };
-    let is_simple = !data.is_cold && data.params.is_empty() && data.insts.len() <= MOST_SPECULATED && data.insts.iter().all(is_cheap);
+    let is_simple = !data.is_cold
+        && data.params.is_empty()
+        && data.insts.len() <= MOST_SPECULATED
+        && data.insts.iter().all(is_cheap);
     is_simple.then(|| (data.insts.clone(), onward.clone()))
 }

@@ -12,8 +12,11 @@ const MOST_INSTS_ROTATED: usize = 6;
 /// The edge that the block takes when entered with these arguments, if the constants among them decide it.
 fn decided(function: &Function, block: &BlockData, args: &[Value]) -> Option<usize> {
     let Terminator::Branch { value, cases, .. } = &block.terminator else { return None };
-    let mut known: Vec<(Value, u64)> = block.params.iter().zip(args).filter_map(|(&param, &arg)| Some((param, function.bits(arg)?))).collect();
-    let bits = |known: &[(Value, u64)], value| function.bits(value).or(known.iter().find(|entry| entry.0 == value).map(|entry| entry.1));
+    let mut known: Vec<(Value, u64)> =
+        block.params.iter().zip(args).filter_map(|(&param, &arg)| Some((param, function.bits(arg)?))).collect();
+    let bits = |known: &[(Value, u64)], value| {
+        function.bits(value).or(known.iter().find(|entry| entry.0 == value).map(|entry| entry.1))
+    };
     for inst in &block.insts {
         if inst.args.iter().all(|&arg| bits(&known, arg).is_some())
             && let Some(result) = inst.op.evaluate(|index| bits(&known, inst.args[index]).unwrap_or(0))
@@ -29,15 +32,24 @@ pub fn thread_jumps(function: &mut Function) -> bool {
     // Last first, so that a copy takes over the edges that have already been threaded.
     for &block in graph.order.iter().rev() {
         let data = &function.blocks[block];
-        if graph.incoming[block].len() < 2 || data.params.is_empty() || data.insts.len() > MOST_INSTS_THREADED || graph.is_loop_header(block) {
+        if graph.incoming[block].len() < 2
+            || data.params.is_empty()
+            || data.insts.len() > MOST_INSTS_THREADED
+            || graph.is_loop_header(block)
+        {
             continue;
         }
         let mut copy_for: FxHashMap<usize, Block> = FxHashMap::default();
         for &(from, edge) in &graph.incoming[block] {
-            let Some(taken) = decided(function, &function.blocks[block], &function.blocks[from].terminator.edges()[edge].args) else { continue };
+            let Some(taken) =
+                decided(function, &function.blocks[block], &function.blocks[from].terminator.edges()[edge].args)
+            else {
+                continue;
+            };
             let copy = *copy_for.entry(taken).or_insert_with(|| {
                 let copy = copies.copy(function, block);
-                function.blocks[copy].terminator = Terminator::Jump(function.blocks[copy].terminator.edges()[taken].clone());
+                function.blocks[copy].terminator =
+                    Terminator::Jump(function.blocks[copy].terminator.edges()[taken].clone());
                 copy
             });
             function.blocks[from].terminator.edges_mut()[edge].target = copy;
@@ -57,14 +69,17 @@ pub fn rotate_loops(function: &mut Function) -> bool {
     let (tree, mut copies, mut changed) = (LoopTree::new(&graph, &dominators), Copies::default(), false);
     for (index, inner) in tree.loops.iter().enumerate().filter(|(_, inner)| inner.children.is_empty()) {
         let header = &function.blocks[inner.header];
-        let is_cheap = header.insts.iter().all(|inst| inst.op.is_arithmetic() || matches!(inst.op, Op::BoxCall(BoxCall::Load(_))));
+        let is_cheap =
+            header.insts.iter().all(|inst| inst.op.is_arithmetic() || matches!(inst.op, Op::BoxCall(BoxCall::Load(_))));
         let leaves = |edge: &Edge| tree.innermost[edge.target] != Some(index) && !function.blocks[edge.target].is_cold;
         let is_test = matches!(&header.terminator, Terminator::Branch { edges, .. } if edges.len() == 2 && edges.iter().any(leaves));
         if !is_test || !is_cheap || header.insts.len() > MOST_INSTS_ROTATED || inner.blocks.len() == 1 {
             continue;
         }
         let first_test = copies.copy(function, inner.header);
-        for &(from, edge) in graph.incoming[inner.header].iter().filter(|from| !dominators.dominates(inner.header, from.0)) {
+        for &(from, edge) in
+            graph.incoming[inner.header].iter().filter(|from| !dominators.dominates(inner.header, from.0))
+        {
             function.blocks[from].terminator.edges_mut()[edge].target = first_test;
         }
         changed = true;

@@ -45,11 +45,18 @@ impl Aliases {
 
 /// Those after an `Invoke` get their parameters from the call.
 fn takes_arguments(function: &Function, graph: &Graph, block: Block) -> bool {
-    graph.incoming[block].first().is_some_and(|from| !matches!(function.blocks[from.0].terminator, Terminator::Invoke { .. }))
+    graph.incoming[block]
+        .first()
+        .is_some_and(|from| !matches!(function.blocks[from.0].terminator, Terminator::Invoke { .. }))
 }
 
 pub fn forward_single_values(function: &mut Function, graph: &Graph) {
-    let merges: Vec<Block> = graph.order.iter().copied().filter(|&block| !function.blocks[block].params.is_empty() && takes_arguments(function, graph, block)).collect();
+    let merges: Vec<Block> = graph
+        .order
+        .iter()
+        .copied()
+        .filter(|&block| !function.blocks[block].params.is_empty() && takes_arguments(function, graph, block))
+        .collect();
     let (mut aliases, mut changed) = (Aliases::default(), true);
     while std::mem::take(&mut changed) {
         for &block in &merges {
@@ -57,7 +64,9 @@ pub fn forward_single_values(function: &mut Function, graph: &Graph) {
                 if aliases.0[param].is_some() {
                     continue;
                 }
-                let given = graph.incoming[block].iter().map(|&(from, edge)| aliases.resolve(function.blocks[from].terminator.edges()[edge].args[index]));
+                let given = graph.incoming[block]
+                    .iter()
+                    .map(|&(from, edge)| aliases.resolve(function.blocks[from].terminator.edges()[edge].args[index]));
                 let mut others = given.filter(|&value| value != param);
                 if let Some(only) = others.next().filter(|&first| others.all(|value| value == first)) {
                     aliases.set(param, only);
@@ -72,7 +81,9 @@ pub fn forward_single_values(function: &mut Function, graph: &Graph) {
 fn is_removable(op: Op) -> bool {
     match op {
         // Any other result would have to be released, and so is used.
-        Op::Call(Callee::Extern(builtin)) => builtin.effects == Effects::PURE && matches!(builtin.result, Ty::Int | Ty::Float | Ty::Bool),
+        Op::Call(Callee::Extern(builtin)) => {
+            builtin.effects == Effects::PURE && matches!(builtin.result, Ty::Int | Ty::Float | Ty::Bool)
+        }
         _ => op.is_arithmetic() || matches!(op, Op::BoxCall(BoxCall::Load(_))),
     }
 }
@@ -83,11 +94,15 @@ fn drop_unused(function: &mut Function, graph: &Graph) {
         Inst(Block, usize),
         Param(Block, usize),
     }
-    let (mut origins, mut pending) = (SecondaryMap::<Value, Option<Origin>>::with_capacity(function.values.len()), Vec::new());
+    let (mut origins, mut pending) =
+        (SecondaryMap::<Value, Option<Origin>>::with_capacity(function.values.len()), Vec::new());
     for &block in &graph.order {
         let data = &function.blocks[block];
         if takes_arguments(function, graph, block) {
-            data.params.iter().enumerate().for_each(|(index, &param)| origins[param] = Some(Origin::Param(block, index)));
+            data.params
+                .iter()
+                .enumerate()
+                .for_each(|(index, &param)| origins[param] = Some(Origin::Param(block, index)));
         } else {
             pending.extend(&data.params);
         }
@@ -105,14 +120,20 @@ fn drop_unused(function: &mut Function, graph: &Graph) {
         match origins[value].filter(|_| !used.contains(value)) {
             Some(Origin::Inst(block, index)) => pending.extend(&function.blocks[block].insts[index].args),
             Some(Origin::Param(block, index)) => {
-                pending.extend(graph.incoming[block].iter().map(|&(from, edge)| function.blocks[from].terminator.edges()[edge].args[index]));
+                pending.extend(
+                    graph.incoming[block]
+                        .iter()
+                        .map(|&(from, edge)| function.blocks[from].terminator.edges()[edge].args[index]),
+                );
             }
             None => {}
         }
         used.insert(value);
     }
     for &block in &graph.order {
-        function.blocks[block].insts.retain(|inst| !is_removable(inst.op) || inst.results.iter().any(|&result| used.contains(result)));
+        function.blocks[block]
+            .insts
+            .retain(|inst| !is_removable(inst.op) || inst.results.iter().any(|&result| used.contains(result)));
         let params = function.blocks[block].params.clone();
         if params.iter().any(|&param| !used.contains(param)) {
             function.blocks[block].params.retain(|param| used.contains(*param));
@@ -130,7 +151,8 @@ fn skip_empty_blocks(function: &mut Function, graph: &Graph) {
         if !matches!(terminator, Terminator::Invoke { .. }) {
             for edge in terminator.edges_mut() {
                 // A cold block also says that the way through it is rare.
-                if let BlockData { params, insts, terminator: Terminator::Jump(onward), is_cold: false, .. } = &function.blocks[edge.target]
+                if let BlockData { params, insts, terminator: Terminator::Jump(onward), is_cold: false, .. } =
+                    &function.blocks[edge.target]
                     && params.is_empty()
                     && insts.is_empty()
                 {
@@ -152,7 +174,8 @@ fn skip_empty_blocks(function: &mut Function, graph: &Graph) {
 /// Joins each block to the only one that jumps to it, and renumbers the blocks that remain.
 fn merge_chains(function: &mut Function) {
     let graph = Graph::new(function);
-    let (mut aliases, mut blocks) = (Aliases::default(), PrimaryMap::<Block, BlockData>::with_capacity(graph.order.len()));
+    let (mut aliases, mut blocks) =
+        (Aliases::default(), PrimaryMap::<Block, BlockData>::with_capacity(graph.order.len()));
     let (mut numbers, mut merged) = (SecondaryMap::<Block, Option<Block>>::new(), EntitySet::<Block>::new());
     for &block in &graph.order {
         if merged.contains(block) {
@@ -172,7 +195,10 @@ fn merge_chains(function: &mut Function) {
     }
     for data in blocks.values_mut() {
         aliases.apply(data);
-        data.terminator.edges_mut().iter_mut().for_each(|edge| edge.target = numbers[edge.target].expect("a target is reachable"));
+        data.terminator
+            .edges_mut()
+            .iter_mut()
+            .for_each(|edge| edge.target = numbers[edge.target].expect("a target is reachable"));
     }
     function.blocks = blocks;
 }

@@ -26,8 +26,13 @@ pub fn version_loops(function: &mut Function) -> bool {
     let mut copies = Copies::default();
     let chosen: Vec<&Loop> = tree.loops.iter().filter(|inner| is_worth_it(function, &graph, inner)).collect();
     // Every preheader is in place before any block is copied, since one loop may leave straight for the next.
-    let preheaders: Vec<Block> = chosen.iter().map(|inner| insert_preheader(function, &graph, &tree, inner.header)).collect();
-    let versioned: Vec<Versioned> = chosen.into_iter().zip(preheaders).map(|(inner, preheader)| version(function, &mut copies, inner, preheader)).collect();
+    let preheaders: Vec<Block> =
+        chosen.iter().map(|inner| insert_preheader(function, &graph, &tree, inner.header)).collect();
+    let versioned: Vec<Versioned> = chosen
+        .into_iter()
+        .zip(preheaders)
+        .map(|(inner, preheader)| version(function, &mut copies, inner, preheader))
+        .collect();
     if versioned.is_empty() {
         return false;
     }
@@ -36,7 +41,8 @@ pub fn version_loops(function: &mut Function) -> bool {
     forward_single_values(function, &graph);
     let (tree, mut aliases) = (LoopTree::new(&graph, &Dominators::new(&graph)), Aliases::default());
     for Versioned { header, preheader } in versioned {
-        if let Some(fast) = tree.innermost[header].map(|index| &tree.loops[index]).filter(|fast| fast.header == header) {
+        if let Some(fast) = tree.innermost[header].map(|index| &tree.loops[index]).filter(|fast| fast.header == header)
+        {
             Hoister::new(function, &graph, fast, preheader).hoist(&mut aliases);
         }
     }
@@ -48,10 +54,15 @@ pub fn version_loops(function: &mut Function) -> bool {
 fn is_worth_it(function: &Function, graph: &Graph, inner: &Loop) -> bool {
     let blocks = || inner.blocks.iter().map(|&block| &function.blocks[block]);
     let calls = blocks().filter(|block| !block.is_cold).any(|block| {
-        matches!(block.terminator, Terminator::Invoke { callee: Callee::Function(_), .. }) || block_writes(block) == Places::ALL
+        matches!(block.terminator, Terminator::Invoke { callee: Callee::Function(_), .. })
+            || block_writes(block) == Places::ALL
     });
     let loads = blocks().any(|block| block.insts.iter().any(|inst| matches!(inst.op, Op::BoxCall(BoxCall::Load(_)))));
-    let may_gain = || loads || (0..function.blocks[inner.header].params.len()).any(|index| settled_tag(function, graph, &inner.blocks, index).is_some());
+    let may_gain = || {
+        loads
+            || (0..function.blocks[inner.header].params.len())
+                .any(|index| settled_tag(function, graph, &inner.blocks, index).is_some())
+    };
     inner.children.is_empty() && inner.blocks.len() <= MOST_BLOCKS_COPIED && !calls && may_gain()
 }
 
@@ -59,9 +70,13 @@ fn is_worth_it(function: &Function, graph: &Graph, inner: &Loop) -> bool {
 fn settled_tag(function: &Function, graph: &Graph, blocks: &[Block], index: usize) -> Option<u64> {
     let (header, param) = (blocks[0], function.blocks[blocks[0]].params[index]);
     let turns = graph.incoming[header].iter().filter(|from| graph.position[from.0] >= graph.position[header]);
-    let mut passed = turns.map(|&(from, edge)| function.blocks[from].terminator.edges()[edge].args[index]).filter(|&value| value != param);
+    let mut passed = turns
+        .map(|&(from, edge)| function.blocks[from].terminator.edges()[edge].args[index])
+        .filter(|&value| value != param);
     let constant = passed.next().filter(|&first| passed.all(|value| value == first))?;
-    let is_tested = blocks.iter().any(|&block| matches!(function.blocks[block].terminator, Terminator::Branch { value, .. } if value == param));
+    let is_tested = blocks
+        .iter()
+        .any(|&block| matches!(function.blocks[block].terminator, Terminator::Branch { value, .. } if value == param));
     function.bits(constant).filter(|_| is_tested)
 }
 
@@ -88,7 +103,8 @@ fn version(function: &mut Function, copies: &mut Copies, inner: &Loop, preheader
         slow.insert(block, copies.copy(function, block));
         copied.push(block);
     }
-    let in_copy = |target: Block| if target == inner.header { preheader } else { slow.get(&target).copied().unwrap_or(target) };
+    let in_copy =
+        |target: Block| if target == inner.header { preheader } else { slow.get(&target).copied().unwrap_or(target) };
     for block in copied {
         let copy = &mut function.blocks[slow[&block]];
         copy.is_cold = true;
@@ -122,11 +138,16 @@ impl<'h> Hoister<'h> {
     fn new(function: &'h mut Function, graph: &'h Graph, fast: &Loop, preheader: Block) -> Hoister<'h> {
         let mut blocks = fast.blocks.clone();
         blocks.sort_by_key(|&block| graph.position[block]);
-        let written = blocks.iter().map(|&block| block_writes(&function.blocks[block])).fold(Places::VOLATILE, Places::and);
+        let written =
+            blocks.iter().map(|&block| block_writes(&function.blocks[block])).fold(Places::VOLATILE, Places::and);
         let mut varying = EntitySet::new();
         blocks.iter().flat_map(|&block| function.blocks[block].defs()).for_each(|value| _ = varying.insert(value));
         // What a frame is resumed with is only valid in the state that waits for it.
-        function.blocks[Function::ENTRY].params.iter().filter(|_| function.signature.resumes).for_each(|&param| _ = varying.insert(param));
+        function.blocks[Function::ENTRY]
+            .params
+            .iter()
+            .filter(|_| function.signature.resumes)
+            .for_each(|&param| _ = varying.insert(param));
         let edges = function.blocks[preheader].terminator.edges();
         let (fast, slow) = (edges[0].clone(), edges[1].clone());
         Hoister { function, graph, blocks, written, varying, preheader, fast, slow }
@@ -138,7 +159,8 @@ impl<'h> Hoister<'h> {
         let mut guarded = EntitySet::<Block>::new();
         for block in self.blocks.clone() {
             aliases.apply(&mut self.function.blocks[block]);
-            let is_guarded = block != self.blocks[0] && self.graph.incoming[block].iter().any(|from| guarded.contains(from.0));
+            let is_guarded =
+                block != self.blocks[0] && self.graph.incoming[block].iter().any(|from| guarded.contains(from.0));
             for inst in std::mem::take(&mut self.function.blocks[block].insts) {
                 let is_hoisted = self.can_hoist(&inst, is_guarded);
                 if is_hoisted {
@@ -156,8 +178,12 @@ impl<'h> Hoister<'h> {
 
     fn can_hoist(&self, inst: &Inst, is_guarded: bool) -> bool {
         let is_safe = match inst.op {
-            Op::BinOp(BinOp::Div | BinOp::Rem | BinOp::UnsignedDiv | BinOp::UnsignedRem) => self.function.bits(inst.args[1]).is_some_and(|divisor| divisor != 0),
-            Op::BoxCall(BoxCall::Load(access)) => !is_guarded && !access.places.overlaps(self.written) && self.function.bits(inst.args[0]).is_none(),
+            Op::BinOp(BinOp::Div | BinOp::Rem | BinOp::UnsignedDiv | BinOp::UnsignedRem) => {
+                self.function.bits(inst.args[1]).is_some_and(|divisor| divisor != 0)
+            }
+            Op::BoxCall(BoxCall::Load(access)) => {
+                !is_guarded && !access.places.overlaps(self.written) && self.function.bits(inst.args[0]).is_none()
+            }
             op => op.is_arithmetic(),
         };
         is_safe && inst.args.iter().all(|&arg| !self.varying.contains(arg))
@@ -173,13 +199,18 @@ impl<'h> Hoister<'h> {
     /// Enters the fast version only if the branch on `value` takes this edge.
     fn check_before(&mut self, value: Value, cases: Vec<u64>, usual: usize) {
         let next = self.function.new_block(&[], false);
-        let edges = (0..=cases.len()).map(|index| if index == usual { next.into() } else { self.slow.clone() }).collect();
+        let edges =
+            (0..=cases.len()).map(|index| if index == usual { next.into() } else { self.slow.clone() }).collect();
         self.function.blocks[self.preheader].terminator = Terminator::Branch { value, cases, edges };
         self.preheader = next;
     }
 
     fn hoist_check(&mut self, block: Block) -> bool {
-        let (Terminator::Branch { value, cases, edges }, Some(usual)) = (self.function.blocks[block].terminator.clone(), self.usual_edge(block)) else { return false };
+        let (Terminator::Branch { value, cases, edges }, Some(usual)) =
+            (self.function.blocks[block].terminator.clone(), self.usual_edge(block))
+        else {
+            return false;
+        };
         self.check_before(value, cases, usual);
         self.function.blocks[block].terminator = Terminator::Jump(edges[usual].clone());
         true

@@ -46,6 +46,8 @@ struct Timeline<'b> {
     loops: Vec<(usize, Vec<Var>)>,
     assignments: SecondaryMap<Var, Vec<usize>>,
     last_use: SecondaryMap<Var, usize>,
+    /// Where the region ends that first assigns each variable.
+    scope_end: SecondaryMap<Var, usize>,
     overwrites: [Vec<usize>; 64],
     suspensions: Vec<usize>,
     /// The parts that are read just before their whole is given up for reuse.
@@ -54,7 +56,7 @@ struct Timeline<'b> {
 
 impl<'b> Timeline<'b> {
     fn seq(&mut self, seq: &[NodeId]) {
-        let body = self.body;
+        let (body, mut declared) = (self.body, Vec::new());
         for (index, node) in seq.iter().map(|&id| &body.nodes[id]).enumerate() {
             self.nodes.push(node);
             let now = self.nodes.len();
@@ -64,14 +66,19 @@ impl<'b> Timeline<'b> {
                 let outermost = self.loops.partition_point(|open| open.0 < assigned);
                 self.loops.get_mut(outermost).into_iter().for_each(|open| open.1.push(var));
             }
+            declared.extend(node.defs().iter().filter(|&&var| self.assignments[var].is_empty()));
             node.defs().iter().for_each(|&var| self.assignments[var].push(now));
             let groups = effects::of_node(self.module, self.own, body, node).overwrites;
-            (0..64).take_while(|group| groups >> group != 0).filter(|group| groups >> group & 1 != 0).for_each(|group| self.overwrites[group].push(now));
+            (0..64)
+                .take_while(|group| groups >> group != 0)
+                .filter(|group| groups >> group & 1 != 0)
+                .for_each(|group| self.overwrites[group].push(now));
             if effects::is_suspension(self.module, self.own, body, node) {
                 self.suspensions.push(now);
             }
             if let (Op::Spent, Some(_)) = (&node.op, node.dst) {
-                super::count::parts_read_before(body, seq, index).for_each(|(_, _, part)| _ = self.taken_out.insert(part));
+                super::count::parts_read_before(body, seq, index)
+                    .for_each(|(_, _, part)| _ = self.taken_out.insert(part));
             }
             let is_loop = matches!(node.op, Op::Loop(_));
             self.loops.extend(is_loop.then_some((now, Vec::new())));
@@ -80,6 +87,7 @@ impl<'b> Timeline<'b> {
                 self.last_use[var] = self.nodes.len();
             }
         }
+        declared.into_iter().for_each(|var: Var| self.scope_end[var] = self.nodes.len());
     }
 
     /// The one root that all values of the variable come from, and the places on the way. A variable that is assigned
@@ -87,17 +95,28 @@ impl<'b> Timeline<'b> {
     fn sources(&self, var: Var, roots: &Roots, places: &SecondaryMap<Var, u64>) -> Option<(Option<Var>, u64)> {
         let (start, mut root, mut groups) = (self.assignments[var][0], None, 0);
         for &time in &self.assignments[var] {
+            // The root is only known to have a value where the first assignment has been passed.
+            if time > self.scope_end[var] {
+                return None;
+            }
             let mut load = self.nodes[time - 1];
             loop {
                 if !is_load(&load.op) {
                     return None;
                 }
                 groups |= place(self.module, self.body, load);
-                let Some(&whole) = load.args.first().filter(|&&whole| whole != var && self.body.ty(whole).is_counted()) else { break };
+                let Some(&whole) = load.args.first().filter(|&&whole| whole != var && self.body.ty(whole).is_counted())
+                else {
+                    break;
+                };
                 match self.assignments[whole][..] {
                     [only] if only > start => load = self.nodes[only - 1],
                     [first, ..] if first > start => return None,
-                    _ if root.is_some() && roots.of[whole].is_some_and(|other| Some(other) != root) => return None,
+                    _ if (root.is_some() || time > start)
+                        && roots.of[whole].is_some_and(|other| Some(other) != root) =>
+                    {
+                        return None;
+                    }
                     _ => {
                         (root, groups) = (root.or(roots.of[whole]), groups | places[whole]);
                         break;
@@ -111,9 +130,21 @@ impl<'b> Timeline<'b> {
 
 pub fn infer(module: &Module, function: &mut Function, consumed: &EntitySet<Var>) -> Roots {
     let body = &function.body;
-    let (nodes, loops, assignments, last_use, suspensions, taken_out) = Default::default();
+    let (nodes, loops, assignments, last_use, scope_end, suspensions, taken_out) = Default::default();
     let overwrites = std::array::from_fn(|_| Vec::new());
-    let mut timeline = Timeline { module, own: function.summary.effects, body, nodes, loops, assignments, last_use, overwrites, suspensions, taken_out };
+    let mut timeline = Timeline {
+        module,
+        own: function.summary.effects,
+        body,
+        nodes,
+        loops,
+        assignments,
+        last_use,
+        scope_end,
+        overwrites,
+        suspensions,
+        taken_out,
+    };
     timeline.seq(&body.root);
 
     let mut roots = Roots::default();
@@ -126,17 +157,22 @@ pub fn infer(module: &Module, function: &mut Function, consumed: &EntitySet<Var>
         borrowed.insert(param);
     }
     for (node, now) in timeline.nodes.iter().zip(1..).filter(|(node, _)| module.options.optimize && is_load(&node.op)) {
-        let Some(var) = node.dst.filter(|&var| timeline.assignments[var][0] == now && roots.of[var].is_some()) else { continue };
+        let Some(var) = node.dst.filter(|&var| timeline.assignments[var][0] == now && roots.of[var].is_some()) else {
+            continue;
+        };
         let Some((root, groups)) = timeline.sources(var, &roots, &places) else { continue };
         let end = timeline.last_use[var].max(timeline.assignments[var].last().copied().unwrap_or(0));
-        let during = |times: &[usize]| times.get(times.partition_point(|&time| time <= now)).is_some_and(|&time| time <= end);
+        let during =
+            |times: &[usize]| times.get(times.partition_point(|&time| time <= now)).is_some_and(|&time| time <= end);
         let is_threatened = during(&timeline.suspensions)
             || root.is_some_and(|root| during(&timeline.assignments[root]))
             || (0..64).any(|group| groups >> group & 1 != 0 && during(&timeline.overwrites[group]));
         let is_cursor = |var: Var| timeline.assignments[var].len() > 1;
-        let is_part = is_cursor(var) || matches!(node.op, Op::Load(_)) && !(is_cursor(node.args[0]) && borrowed.contains(node.args[0]));
+        let is_part = is_cursor(var)
+            || matches!(node.op, Op::Load(_)) && !(is_cursor(node.args[0]) && borrowed.contains(node.args[0]));
         // Taking a count at once lets the root go, so that the value can be unique by the time it is consumed.
-        let outlives_root = root.is_some() && groups == 0 && is_part && (consumed.contains(var) || timeline.taken_out.contains(var));
+        let outlives_root =
+            root.is_some() && groups == 0 && is_part && (consumed.contains(var) || timeline.taken_out.contains(var));
         if !is_threatened && !outlives_root {
             (roots.of[var], places[var]) = (root, groups);
             borrowed.insert(var);

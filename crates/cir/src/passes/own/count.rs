@@ -36,7 +36,11 @@ pub fn insert(module: &Module, body: &mut Body, roots: &Roots, consumes: Consume
 }
 
 /// The loads from the operand of the `Spent` at `index` that directly precede it.
-pub fn parts_read_before<'b>(body: &'b Body, seq: &'b [NodeId], index: usize) -> impl Iterator<Item = (NodeId, Key, Var)> + 'b {
+pub fn parts_read_before<'b>(
+    body: &'b Body,
+    seq: &'b [NodeId],
+    index: usize,
+) -> impl Iterator<Item = (NodeId, Key, Var)> + 'b {
     let whole = body.nodes[seq[index]].args[0];
     seq[..index].iter().rev().map_while(move |&id| match body.nodes[id] {
         Node { op: Op::Load(key), dst: Some(part), ref args, .. } if args[0] == whole => Some((id, key, part)),
@@ -120,7 +124,10 @@ impl Counter<'_> {
         let on_error = builder.take_regions(id).pop();
         let node = builder.body.nodes[id].clone();
         let owned_dst = node.dst.filter(|&dst| self.is_owned(dst));
-        if matches!(node.op, Op::Copy) && node.dst == Some(node.args[0]) && owned_dst.is_none_or(|var| self.liveness.after[id].contains(var)) {
+        if matches!(node.op, Op::Copy)
+            && node.dst == Some(node.args[0])
+            && owned_dst.is_none_or(|var| self.liveness.after[id].contains(var))
+        {
             return;
         }
         let mut survivors = self.liveness.after[id].clone();
@@ -133,16 +140,23 @@ impl Counter<'_> {
         let moves = matches!(node.op, Op::Copy)
             && match (self.roots.owner(node.args[0]), builder.body.ty(node.args[0]).is_counted()) {
                 // A value that turns out not to be counted needs no release either.
-                (Some(owner), _) => !held.contains(owner) && (is_dst_live || node.dst.is_some_and(|dst| !builder.body.ty(dst).is_counted())),
+                (Some(owner), _) => {
+                    !held.contains(owner)
+                        && (is_dst_live || node.dst.is_some_and(|dst| !builder.body.ty(dst).is_counted()))
+                }
                 (_, is_counted) => !is_counted && is_dst_live,
             };
         let consumes = |index: usize| moves || (self.consumes)(&node, index);
         for (index, &arg) in node.args.iter().enumerate() {
-            self.roots.of[arg].filter(|_| self.roots.owner(arg).is_none() || !consumes(index)).into_iter().for_each(|root| held.insert(root));
+            self.roots.of[arg]
+                .filter(|_| self.roots.owner(arg).is_none() || !consumes(index))
+                .into_iter()
+                .for_each(|root| held.insert(root));
         }
         let mut moved = VarSet::default();
         for (index, &arg) in node.args.iter().enumerate().filter(|(index, _)| consumes(*index)) {
-            if let Some(owner) = self.roots.owner(arg).filter(|&owner| !held.contains(owner) && !moved.contains(owner)) {
+            if let Some(owner) = self.roots.owner(arg).filter(|&owner| !held.contains(owner) && !moved.contains(owner))
+            {
                 moved.insert(owner);
                 self.hand_over(builder, id, index);
             } else if builder.body.ty(arg).is_counted() {
@@ -162,7 +176,8 @@ impl Counter<'_> {
         }
         let is_uncounted_load = is_load(&node.op) && !moves;
         // The old value of the result may still be held, for the error edge, and has to be released first.
-        let result = owned_dst.map(|dst| if held.contains(dst) { builder.body.new_var(builder.body.ty(dst)) } else { dst });
+        let result =
+            owned_dst.map(|dst| if held.contains(dst) { builder.body.new_var(builder.body.ty(dst)) } else { dst });
         builder.body.nodes[id].dst = result.or(node.dst);
         if node.op.diverges() {
             self.release(builder, &held);
@@ -170,8 +185,12 @@ impl Counter<'_> {
         }
         builder.keep(id);
         match result {
-            Some(result) if is_uncounted_load && is_dst_live && !self.dismantled.contains(id) => builder.act(Op::Retain, &[result]),
-            Some(result) if !is_uncounted_load && !is_dst_live => self.release(builder, &[result].into_iter().collect()),
+            Some(result) if is_uncounted_load && is_dst_live && !self.dismantled.contains(id) => {
+                builder.act(Op::Retain, &[result])
+            }
+            Some(result) if !is_uncounted_load && !is_dst_live => {
+                self.release(builder, &[result].into_iter().collect())
+            }
             _ => {}
         }
         self.release(builder, &held.without(&survivors));

@@ -33,7 +33,9 @@ fn run(module: &Module, scc: &mut Scc) {
 
 /// Its result is a value that something else holds, without a count of its own.
 pub fn is_load(op: &Op) -> bool {
-    matches!(op, Op::Const(_) | Op::Copy | Op::Load(_) | Op::LoadStatic(_) | Op::Element) || op.is_builtin("array_get") || op.is_builtin("pool_add")
+    matches!(op, Op::Const(_) | Op::Copy | Op::Load(_) | Op::LoadStatic(_) | Op::Element)
+        || op.is_builtin("array_get")
+        || op.is_builtin("pool_add")
 }
 
 /// Whether the node takes over a reference to this operand, on its error edge too. A call asks its callee's summary.
@@ -42,11 +44,18 @@ pub fn consumes(module: &Module, node: &Node, index: usize) -> bool {
         Op::Call(callee, _) => module.function(*callee).is_some_and(|callee| callee.summary.owned[index]),
         Op::Builtin(builtin, _) => {
             let param = builtin.params[index];
-            param.owned || param.ty == Ty::Frame || param.ty == Ty::Raw && matches!(builtin.name, "failure_replace" | "scope_failure")
+            param.owned
+                || param.ty == Ty::Frame
+                || param.ty == Ty::Raw && matches!(builtin.name, "failure_replace" | "scope_failure")
         }
         Op::Store { .. } => index == 1,
         Op::Dismantle(_) => index == 0,
-        Op::Construct { .. } | Op::StoreStatic(_) | Op::Frame(_) | Op::Yield(_) | Op::Leave { .. } | Op::Save { .. } => true,
+        Op::Construct { .. }
+        | Op::StoreStatic(_)
+        | Op::Frame(_)
+        | Op::Yield(_)
+        | Op::Leave { .. }
+        | Op::Save { .. } => true,
         Op::Move | Op::Release | Op::FreeCell(_) => true,
         _ => false,
     }

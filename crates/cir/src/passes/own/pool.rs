@@ -11,7 +11,10 @@ const MOST_RELEASED_ONE_BY_ONE: usize = 100;
 pub fn pool_crowded_values(module: &Module, function: &mut Function) {
     let body = &mut function.body;
     // Nothing can be borrowed across a suspension.
-    if body.vars.len() <= MOST_RELEASED_ONE_BY_ONE || function.summary.effects.suspends() || body.any(|node| matches!(node.op, Op::Yield(_))) {
+    if body.vars.len() <= MOST_RELEASED_ONE_BY_ONE
+        || function.summary.effects.suspends()
+        || body.any(|node| matches!(node.op, Op::Yield(_)))
+    {
         return;
     }
     let crowded = crowded(module, body);
@@ -29,8 +32,10 @@ pub fn pool_crowded_values(module: &Module, function: &mut Function) {
 
 fn crowded(module: &Module, body: &Body) -> VarSet {
     let assignments = body.def_counts();
-    let can_wait = |ty: Type| ty.is_counted() && !ty.may_be(Type::FAILURE) && !module.heap.is_observable(&module.facts, ty);
-    let candidates: Vec<bool> = body.vars.iter().map(|(var, info)| assignments[var] == 1 && can_wait(info.ty)).collect();
+    let can_wait =
+        |ty: Type| ty.is_counted() && !ty.may_be(Type::FAILURE) && !module.heap.is_observable(&module.facts, ty);
+    let candidates: Vec<bool> =
+        body.vars.iter().map(|(var, info)| assignments[var] == 1 && can_wait(info.ty)).collect();
     let mut crowded = VarSet::default();
     if candidates.iter().filter(|&&is_one| is_one).count() > MOST_RELEASED_ONE_BY_ONE {
         let liveness = Liveness::new(body, |var| candidates[var.as_u32() as usize].then_some(var));

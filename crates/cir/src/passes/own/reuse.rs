@@ -49,7 +49,9 @@ impl Pairing<'_> {
         seq.iter().try_fold(open?, |mut open, &id| {
             let (body, node) = (&builder.body, &builder.body.nodes[id]);
             match node.op {
-                Op::Spent => open.extend(cell_size(self.module, body.ty(node.args[0])).map(|size| Offer { spent: id, size })),
+                Op::Spent => {
+                    open.extend(cell_size(self.module, body.ty(node.args[0])).map(|size| Offer { spent: id, size }))
+                }
                 Op::Construct { atom, .. } => {
                     if let Some(at) = open.iter().rposition(|offer| offer.size == self.module.layouts.of[atom].size) {
                         let spent = open.remove(at).spent;
@@ -69,7 +71,9 @@ impl Pairing<'_> {
                     let (op, regions) = (node.op.clone(), builder.take_regions(id));
                     // A loop would take the same cell on each turn.
                     let inside = if let Op::Loop(_) = op { Vec::new() } else { open };
-                    let after = regions.iter().fold(None, |after, region| meet(after, self.seq(builder, region, Some(inside.clone()))));
+                    let after = regions
+                        .iter()
+                        .fold(None, |after, region| meet(after, self.seq(builder, region, Some(inside.clone()))));
                     builder.body.nodes[id].regions = regions;
                     return match op {
                         Op::Block(label) | Op::Loop(label) => meet(after, self.at_exits.remove(&label).flatten()),

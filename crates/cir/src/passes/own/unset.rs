@@ -13,19 +13,29 @@ type Extent = RangeInclusive<usize>;
 pub fn start_unset(body: &mut Body) {
     let mut unassigned = Liveness::new(body, Some).at_entry;
     let assignments = body.def_counts();
-    body.walk(|_, node| node.uses().iter().filter(|&&var| assignments[var] == 0).for_each(|&var| unassigned.insert(var)));
+    body.walk(|_, node| {
+        node.uses().iter().filter(|&&var| assignments[var] == 0).for_each(|&var| unassigned.insert(var))
+    });
     body.params.iter().for_each(|&param| unassigned.remove(param));
     if unassigned.iter().next().is_none() {
         return;
     }
-    let (mut mentions, mut nodes, mut count) = (SecondaryMap::<Var, Option<Extent>>::new(), SecondaryMap::with_default(0..=0), 0);
+    let (mut mentions, mut nodes, mut count) =
+        (SecondaryMap::<Var, Option<Extent>>::new(), SecondaryMap::with_default(0..=0), 0);
     number(body, &body.root, &mut count, &mut nodes, &mut mentions);
-    let mut pending: Vec<(Var, Extent)> = unassigned.iter().filter_map(|var| Some((var, mentions[var].clone()?))).collect();
+    let mut pending: Vec<(Var, Extent)> =
+        unassigned.iter().filter_map(|var| Some((var, mentions[var].clone()?))).collect();
     pending.sort_by_key(|(_, extent)| *extent.start());
     body.rebuild(|builder, root| insert(builder, root, &pending, &nodes));
 }
 
-fn number(body: &Body, seq: &[NodeId], count: &mut usize, nodes: &mut SecondaryMap<NodeId, Extent>, mentions: &mut SecondaryMap<Var, Option<Extent>>) {
+fn number(
+    body: &Body,
+    seq: &[NodeId],
+    count: &mut usize,
+    nodes: &mut SecondaryMap<NodeId, Extent>,
+    mentions: &mut SecondaryMap<Var, Option<Extent>>,
+) {
     for &id in seq {
         *count += 1;
         let (node, start) = (&body.nodes[id], *count);
@@ -41,11 +51,16 @@ fn number(body: &Body, seq: &[NodeId], count: &mut usize, nodes: &mut SecondaryM
 fn insert(builder: &mut Builder, seq: Seq, mut pending: &[(Var, Extent)], nodes: &SecondaryMap<NodeId, Extent>) -> Seq {
     builder.region(|builder| {
         for id in seq {
-            let starting = pending.split_off(..pending.partition_point(|(_, extent)| extent.start() <= nodes[id].end()));
+            let starting =
+                pending.split_off(..pending.partition_point(|(_, extent)| extent.start() <= nodes[id].end()));
             let mut starting = starting.unwrap_or_default().to_vec();
             builder.map_regions(id, |builder, region| {
-                let Some((&first, &last)) = region.first().zip(region.last()).filter(|_| !starting.is_empty()) else { return region };
-                let is_inside = |(_, extent): &mut (Var, Extent)| nodes[first].start() <= extent.start() && extent.end() <= nodes[last].end();
+                let Some((&first, &last)) = region.first().zip(region.last()).filter(|_| !starting.is_empty()) else {
+                    return region;
+                };
+                let is_inside = |(_, extent): &mut (Var, Extent)| {
+                    nodes[first].start() <= extent.start() && extent.end() <= nodes[last].end()
+                };
                 let inside: Vec<_> = starting.extract_if(.., is_inside).collect();
                 insert(builder, region, &inside, nodes)
             });

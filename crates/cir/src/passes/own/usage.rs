@@ -29,7 +29,10 @@ impl Owned {
 pub fn infer(module: &Module, scc: &Scc) -> (Owned, Vec<EntitySet<Var>>) {
     // A frame must own all that it holds.
     let initial = scc.functions.iter().map(|function| {
-        (function.id, vec![function.summary.is_coroutine || function.summary.effects.suspends(); function.body.params.len()])
+        (
+            function.id,
+            vec![function.summary.is_coroutine || function.summary.effects.suspends(); function.body.params.len()],
+        )
     });
     let mut owned = Owned(initial.collect());
     loop {
@@ -63,10 +66,14 @@ fn consumed(module: &Module, owned: &Owned, body: &Body) -> EntitySet<Var> {
                 reused.insert(node.args[0]);
             }
             // A part that is reused in its turn is only unique if the whole is given up.
-            (Op::Load(_), Some(dst)) if reused.contains(dst) && matches!(super::borrow::place(module, body, node), 0) => {
+            (Op::Load(_), Some(dst))
+                if reused.contains(dst) && matches!(super::borrow::place(module, body, node), 0) =>
+            {
                 consumed.insert(node.args[0]);
             }
-            _ => (0..node.uses().len()).filter(|&index| owned.consumes(module, node, index)).for_each(|index| _ = consumed.insert(node.args[index])),
+            _ => (0..node.uses().len())
+                .filter(|&index| owned.consumes(module, node, index))
+                .for_each(|index| _ = consumed.insert(node.args[index])),
         }
         if let (Op::Copy, Some(dst)) = (&node.op, node.dst)
             && reused.contains(dst)
