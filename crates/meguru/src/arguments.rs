@@ -5,7 +5,13 @@ use std::path::PathBuf;
 
 /// An optimizing compiler for Hako. `meguru FILE` is short for `meguru run FILE`.
 #[derive(Parser)]
-#[command(name = "meguru", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, arg_required_else_help = true)]
+#[command(
+    name = "meguru",
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
@@ -44,6 +50,38 @@ pub enum Command {
         file: PathBuf,
         #[command(flatten)]
         options: CompileOptions,
+    },
+    /// Say what the compiler inferred and decided, by source line
+    Explain {
+        file: PathBuf,
+        /// Also write a page with the source beside each stage and each function's graph
+        #[arg(long, value_name = "OUT")]
+        html: Option<PathBuf>,
+        #[command(flatten)]
+        options: CompileOptions,
+    },
+    /// Run each `test_*` function in a process of its own
+    Test {
+        /// A file, or a folder to search
+        #[arg(default_value = ".")]
+        path: PathBuf,
+        /// Run only the tests whose names contain this
+        #[arg(long, value_name = "NAME")]
+        filter: Option<String>,
+        #[command(flatten)]
+        options: CompileOptions,
+    },
+    /// The process that `test` starts for one test
+    #[command(name = crate::testing::CHILD_COMMAND, hide = true)]
+    TestChild { compiled: PathBuf, name: String, receipt: PathBuf },
+    /// Lay out source files in the one style
+    Fmt {
+        /// Files, or folders to search
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+        /// Change nothing: list the files that would change, and fail if there are any
+        #[arg(long)]
+        check: bool,
     },
     /// Serve an editor, over standard input and output
     Lsp,
@@ -84,11 +122,20 @@ pub struct CompileOptions {
 
 impl CompileOptions {
     pub fn for_cir(self) -> meguru_cir::module::Options {
-        meguru_cir::module::Options { optimize: self.level > 0, loop_signal_ir: !self.no_loop_signal_ir, verify: self.verify }
+        meguru_cir::module::Options {
+            optimize: self.level > 0,
+            loop_signal_ir: !self.no_loop_signal_ir,
+            verify: self.verify,
+        }
     }
 
     pub fn for_codegen(self) -> meguru_codegen::Options {
-        meguru_codegen::Options { stats: self.stats, system_allocator: self.system_allocator, portable: false, verify: self.verify }
+        meguru_codegen::Options {
+            stats: self.stats,
+            system_allocator: self.system_allocator,
+            portable: false,
+            verify: self.verify,
+        }
     }
 }
 

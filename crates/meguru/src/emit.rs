@@ -17,8 +17,13 @@ pub fn emit(stage: Stage, file: &Path, options: CompileOptions) -> Outcome<()> {
         Stage::Joinir => cir(&input, options, driver::Stage::JoinIr)?,
         Stage::Mir => {
             let program = pipeline::to_mir(&input, options)?;
-            let blocks = |function| meguru_mir::print::blocks(&program, function).into_iter().flat_map(|(_, lines)| lines);
-            program.functions.values().map(|function| format!("fn {}:\n{}", function.name, text(blocks(function)))).collect()
+            let blocks =
+                |function| meguru_mir::print::blocks(&program, function).into_iter().flat_map(|(_, lines)| lines);
+            program
+                .functions
+                .values()
+                .map(|function| format!("fn {}:\n{}", function.name, text(blocks(function))))
+                .collect()
         }
         Stage::Clif => machine(&input, options, Listing::Clif)?,
         Stage::Asm => machine(&input, options, Listing::Assembly)?,
@@ -31,7 +36,7 @@ fn text(lines: impl IntoIterator<Item = Line>) -> String {
 }
 
 fn ast(input: &Input) -> Outcome<()> {
-    pipeline::show(input, &input.loaded.diagnostics);
+    pipeline::show(&input.loaded.sources, &input.loaded.diagnostics);
     match input.loaded.files.last() {
         Some(entry) if input.loaded.diagnostics.is_empty() => pipeline::print(&meguru_syntax::print_ast(&entry.ast)),
         _ => Err(Failure::Reported),
@@ -40,11 +45,16 @@ fn ast(input: &Input) -> Outcome<()> {
 
 fn cir(input: &Input, options: CompileOptions, stage: driver::Stage) -> Outcome<Vec<String>> {
     let program = input.declare();
-    Ok(pipeline::to_cir(input, &program, options, stage, |_, _| {})?.listing().into_iter().map(|(_, lines)| text(lines)).collect())
+    Ok(pipeline::to_cir(input, &program, options, stage, |_, _| {})?
+        .listing()
+        .into_iter()
+        .map(|(_, lines)| text(lines))
+        .collect())
 }
 
 fn machine(input: &Input, options: CompileOptions, listing: Listing) -> Outcome<Vec<String>> {
     let program = pipeline::to_mir(input, options)?;
-    let functions = meguru_codegen::listing(&program, options.for_codegen(), listing).map_err(Failure::internal(input))?;
+    let functions =
+        meguru_codegen::listing(&program, options.for_codegen(), listing).map_err(Failure::internal(input))?;
     Ok(functions.into_iter().map(|(id, code)| format!("; {}\n{code}", program.functions[id].name)).collect())
 }

@@ -2,8 +2,12 @@
 
 mod arguments;
 mod emit;
+mod explain;
+mod files;
+mod format;
 mod pipeline;
 mod standalone;
+mod testing;
 
 use arguments::{Backend, Command, Format, RunArguments};
 use pipeline::{Failure, Outcome};
@@ -21,7 +25,9 @@ fn main() {
     } else {
         let command = arguments::parse();
         let compiler = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn(|| execute(command));
-        compiler.map_err(|error| Failure::Message(format!("cannot start a thread: {error}"))).and_then(|thread| thread.join().unwrap_or(Err(Failure::Reported)))
+        compiler
+            .map_err(|error| Failure::Message(format!("cannot start a thread: {error}")))
+            .and_then(|thread| thread.join().unwrap_or(Err(Failure::Reported)))
     };
     std::process::exit(outcome.unwrap_or_else(Failure::report));
 }
@@ -37,6 +43,10 @@ fn execute(command: Command) -> Outcome<i32> {
         Command::Build { file, output, options } => standalone::build(&file, &output, options).map(|()| 0),
         Command::Check { files, format } => check(&files, format),
         Command::Emit { stage, file, options } => emit::emit(stage, &file, options).map(|()| 0),
+        Command::Explain { file, html, options } => explain::explain(&file, html.as_deref(), options).map(|()| 0),
+        Command::Test { path, filter, options } => testing::test(&path, &filter.unwrap_or_default(), options),
+        Command::TestChild { compiled, name, receipt } => testing::run_as_child(&compiled, name, &receipt),
+        Command::Fmt { paths, check } => Ok(format::format(&paths, check)),
         Command::Lsp => unreachable!("served above"),
     }
 }
@@ -46,10 +56,12 @@ fn run(RunArguments { file, backend, options, arguments }: RunArguments) -> Outc
     let program = pipeline::to_mir(&input, options)?;
     if backend == Backend::Vm {
         let (stats, system_allocator) = (options.stats, options.system_allocator);
-        return Ok(meguru_vm::run(&program, meguru_runtime::Options { arguments, stats, system_allocator, ..Default::default() }));
+        return Ok(meguru_vm::run(
+            &program,
+            meguru_runtime::Options { arguments, stats, system_allocator, ..Default::default() },
+        ));
     }
-    let (loaded, image) = pipeline::to_executable(&input, program, options.for_codegen())?.load().map_err(Failure::cannot("load the compiled code"))?;
-    Ok(loaded.run(image, arguments))
+    pipeline::execute(pipeline::to_executable(&input, program, options.for_codegen())?, arguments)
 }
 
 fn check(files: &[PathBuf], format: Format) -> Outcome<i32> {
@@ -59,8 +71,10 @@ fn check(files: &[PathBuf], format: Format) -> Outcome<i32> {
         let diagnostics = pipeline::diagnose(&input, &input.declare());
         failed |= diagnostics.iter().any(|diagnostic| diagnostic.is_error());
         match format {
-            Format::Text => pipeline::show(&input, &diagnostics),
-            Format::Json => as_json.extend(diagnostics.iter().map(|diagnostic| diagnostic.to_json(&input.loaded.sources))),
+            Format::Text => pipeline::show(&input.loaded.sources, &diagnostics),
+            Format::Json => {
+                as_json.extend(diagnostics.iter().map(|diagnostic| diagnostic.to_json(&input.loaded.sources)))
+            }
         }
     }
     if format == Format::Json {

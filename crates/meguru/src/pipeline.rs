@@ -7,7 +7,7 @@ use meguru_cir::module::Module;
 use meguru_cir::program::Program;
 use meguru_codegen::Executable;
 use meguru_mir::Refusal;
-use meguru_syntax::{Diagnostic, Span};
+use meguru_syntax::{Diagnostic, Sources, Span};
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
@@ -26,8 +26,14 @@ impl Failure {
 
     pub fn internal(input: &Input) -> impl Fn(InternalError) -> Failure {
         |error| {
-            let diagnostic = Diagnostic::error(error.span, format!("internal error in the pass `{}`: {}", error.pass, error.message));
-            show(input, &[diagnostic.with_help("this is a fault of Meguru, not of your program; please report it")]);
+            let diagnostic = Diagnostic::error(
+                error.span,
+                format!("internal error in the pass `{}`: {}", error.pass, error.message),
+            );
+            show(
+                &input.loaded.sources,
+                &[diagnostic.with_help("this is a fault of Meguru, not of your program; please report it")],
+            );
             Failure::Reported
         }
     }
@@ -43,16 +49,17 @@ impl Failure {
 
 /// A reader that has gone away is no failure.
 pub fn print(text: &str) -> Outcome<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::cannot("write to standard output")(error)),
         _ => Ok(()),
     }
 }
 
-pub fn show(input: &Input, diagnostics: &[Diagnostic]) {
+pub fn show(sources: &Sources, diagnostics: &[Diagnostic]) {
     let mut stderr = std::io::stderr().lock();
     for diagnostic in diagnostics {
-        _ = writeln!(stderr, "{}\n", diagnostic.render(&input.loaded.sources, stderr.is_terminal()));
+        _ = writeln!(stderr, "{}\n", diagnostic.render(sources, stderr.is_terminal()));
     }
 }
 
@@ -62,14 +69,21 @@ pub fn load(file: &Path) -> Input {
 
 pub fn diagnose(input: &Input, program: &Program) -> Vec<Diagnostic> {
     let start = Span::new(program.entry_file, 0..0);
-    guarded("check", start, || meguru_cir::check::check(program).report(&input.loaded.diagnostics))
-        .unwrap_or_else(|error| vec![Diagnostic::error(start, format!("internal error in the pass `check`: {}", error.message))])
+    guarded("check", start, || meguru_cir::check::check(program).report(&input.loaded.diagnostics)).unwrap_or_else(
+        |error| vec![Diagnostic::error(start, format!("internal error in the pass `check`: {}", error.message))],
+    )
 }
 
 /// Checks the program, and takes it up to the stage.
-pub fn to_cir<'p>(input: &Input, program: &'p Program<'p>, options: CompileOptions, last: Stage, observe: impl FnMut(Stage, &Module)) -> Outcome<Module<'p>> {
+pub fn to_cir<'p>(
+    input: &Input,
+    program: &'p Program<'p>,
+    options: CompileOptions,
+    last: Stage,
+    observe: impl FnMut(Stage, &Module),
+) -> Outcome<Module<'p>> {
     let diagnostics = diagnose(input, program);
-    show(input, &diagnostics);
+    show(&input.loaded.sources, &diagnostics);
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Err(Failure::Reported);
     }
@@ -88,6 +102,16 @@ pub fn to_mir(input: &Input, options: CompileOptions) -> Outcome<meguru_mir::Pro
     module_to_mir(input, &to_cir(input, &program, options, Stage::JoinIr, |_, _| {})?)
 }
 
-pub fn to_executable(input: &Input, program: meguru_mir::Program, options: meguru_codegen::Options) -> Outcome<Executable> {
+pub fn to_executable(
+    input: &Input,
+    program: meguru_mir::Program,
+    options: meguru_codegen::Options,
+) -> Outcome<Executable> {
     meguru_codegen::compile(program, options).map_err(Failure::internal(input))
+}
+
+/// Gives the program's exit code.
+pub fn execute(executable: Executable, arguments: Vec<String>) -> Outcome<i32> {
+    let (loaded, image) = executable.load().map_err(Failure::cannot("load the compiled code"))?;
+    Ok(loaded.run(image, arguments))
 }

@@ -4,11 +4,11 @@
 //! a damaged copy says so rather than acting as the compiler.
 
 use crate::arguments::CompileOptions;
+use crate::files::{self, Mode};
 use crate::pipeline::{self, Failure, Outcome};
 use meguru_codegen::Executable;
-use std::fs::{File, Permissions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 static ROLE: [u8; 32] = *b"c: what this Meguru program does";
@@ -27,35 +27,28 @@ pub fn is_standalone() -> bool {
 
 pub fn build(file: &Path, output: &Path, options: CompileOptions) -> Outcome<()> {
     let input = pipeline::load(file);
-    let is_source = output.extension().is_some_and(|extension| extension == "hako" || extension == "nyash")
-        || output.file_name().is_some_and(|name| ["hako.toml", "nyash.toml", "hako_module.toml"].iter().any(|manifest| name == *manifest))
-        || input.loaded.sources.iter().any(|(_, source)| same_file::is_same_file(&source.path, output).unwrap_or(false));
-    if is_source {
-        return Err(Failure::Message(format!("{} is a source file; choose another name for the executable", output.display())));
-    }
+    files::protect_sources(&input, output, "executable")?;
     let portable = meguru_codegen::Options { portable: true, ..options.for_codegen() };
     let executable = pipeline::to_executable(&input, pipeline::to_mir(&input, options)?, portable)?;
     write(&executable, output).map_err(Failure::cannot(format!("write {}", output.display())))
 }
 
-/// The output appears whole or not at all.
 fn write(executable: &Executable, output: &Path) -> io::Result<()> {
     let mut runner = std::fs::read(std::env::current_exe()?)?;
-    let at = memchr::memmem::find(&runner, &role()).ok_or_else(|| io::Error::other("this copy of Meguru is damaged"))?;
+    let at =
+        memchr::memmem::find(&runner, &role()).ok_or_else(|| io::Error::other("this copy of Meguru is damaged"))?;
     runner[at] = STANDALONE;
     let program = postcard::to_stdvec(executable).map_err(io::Error::other)?;
-    let folder = std::path::absolute(output)?.with_file_name("");
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o777)).tempfile_in(folder)?;
-    for part in [&runner[..], &program, &(program.len() as u64).to_le_bytes(), &crc32fast::hash(&program).to_le_bytes()] {
-        file.write_all(part)?;
-    }
-    file.persist(output).map(drop).map_err(io::Error::from)
+    let (length, checksum) = ((program.len() as u64).to_le_bytes(), crc32fast::hash(&program).to_le_bytes());
+    files::write_atomically(output, &[&runner, &program, &length, &checksum], Mode::New(0o777))
 }
 
 pub fn run() -> Outcome<i32> {
     let executable = read().map_err(Failure::cannot("read the program in this executable"))?;
-    let (loaded, image) = executable.load().map_err(Failure::cannot("load the compiled code"))?;
-    Ok(loaded.run(image, std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into()).collect()))
+    pipeline::execute(
+        executable,
+        std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into()).collect(),
+    )
 }
 
 fn read() -> io::Result<Executable> {

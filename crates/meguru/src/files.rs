@@ -1,0 +1,69 @@
+//! Finding source files, and writing files without harm.
+
+use crate::pipeline::{Failure, Outcome};
+use meguru_cir::input::Input;
+use std::fs::Permissions;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
+
+const MANIFESTS: [&str; 3] = ["hako.toml", "nyash.toml", "hako_module.toml"];
+
+fn has_source_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "hako" || extension == "nyash")
+}
+
+/// The file itself, or the source files under the folder in name order. Hidden entries are passed over.
+pub fn sources_under(root: &Path) -> impl Iterator<Item = Outcome<PathBuf>> {
+    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let is_source =
+        |entry: &DirEntry| (entry.depth() == 0 || has_source_extension(entry.path())) && !entry.path().is_dir();
+    WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_visible).filter_map(move |entry| match entry {
+        Ok(entry) => is_source(&entry).then(|| Ok(entry.path().strip_prefix(".").unwrap_or(entry.path()).into())),
+        Err(error) => {
+            let path = error.path().unwrap_or(root).display().to_string();
+            Some(Err(Failure::cannot(format!("read {path}"))(
+                error.io_error().map_or(error.to_string(), io::Error::to_string),
+            )))
+        }
+    })
+}
+
+/// Refuses an output, which is the `product`, that would take the place of a source file.
+pub fn protect_sources(input: &Input, output: &Path, product: &str) -> Outcome<()> {
+    let is_source = has_source_extension(output)
+        || output.file_name().is_some_and(|name| MANIFESTS.iter().any(|manifest| name == *manifest))
+        || input
+            .loaded
+            .sources
+            .iter()
+            .any(|(_, source)| same_file::is_same_file(&source.path, output).unwrap_or(false));
+    if is_source {
+        return Err(Failure::Message(format!(
+            "{} is a source file; choose another name for the {product}",
+            output.display()
+        )));
+    }
+    Ok(())
+}
+
+pub enum Mode {
+    /// These permission bits, less the umask.
+    New(u32),
+    Exactly(Permissions),
+}
+
+/// The file appears whole or not at all.
+pub fn write_atomically(path: &Path, parts: &[&[u8]], mode: Mode) -> io::Result<()> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    let bits = if let Mode::New(bits) = mode { bits } else { 0o600 };
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(bits)).tempfile_in(folder)?;
+    parts.iter().try_for_each(|part| file.write_all(part))?;
+    if let Mode::Exactly(permissions) = mode {
+        file.as_file().set_permissions(permissions)?;
+        // It replaces a file that cannot be made again.
+        file.as_file().sync_all()?;
+    }
+    file.persist(path).map(drop).map_err(io::Error::from)
+}

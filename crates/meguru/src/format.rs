@@ -1,0 +1,36 @@
+//! `meguru fmt`: rewrites source files in the one style.
+
+use crate::files::{self, Mode};
+use crate::pipeline::{self, Failure, Outcome};
+use meguru_syntax::{SourceFile, Sources};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+/// Gives the exit code. A file that fails does not stop the others.
+pub fn format(paths: &[PathBuf], only_check: bool) -> i32 {
+    let outcomes = paths.iter().flat_map(|path| files::sources_under(path)).map(|file| format_file(&file?, only_check));
+    outcomes.filter_map(Result::err).map(Failure::report).max().unwrap_or(0)
+}
+
+fn format_file(path: &Path, only_check: bool) -> Outcome<()> {
+    let text = fs::read_to_string(path).map_err(Failure::cannot(format!("read {}", path.display())))?;
+    match meguru_syntax::format(&text) {
+        Ok(formatted) if formatted == text => Ok(()),
+        Ok(_) if only_check => {
+            pipeline::print(&format!("{} is not formatted\n", path.display())).and(Err(Failure::Reported))
+        }
+        Ok(formatted) => replace(path, &formatted).map_err(Failure::cannot(format!("write {}", path.display()))),
+        Err(diagnostics) => {
+            let mut sources = Sources::default();
+            sources.add(SourceFile::new(path.into(), text));
+            pipeline::show(&sources, &diagnostics);
+            Err(Failure::Reported)
+        }
+    }
+}
+
+/// A link stays a link: it is its target that is replaced.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let target = fs::canonicalize(path)?;
+    files::write_atomically(&target, &[text.as_bytes()], Mode::Exactly(fs::metadata(&target)?.permissions()))
+}

@@ -1,0 +1,318 @@
+//! `meguru fmt`, `meguru test` and `meguru explain`, from the command line.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::PathBuf;
+use std::process::Command;
+use tempfile::TempDir;
+
+struct Project(TempDir);
+
+struct Run {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Project {
+    fn new(files: &[(&str, &str)]) -> Project {
+        let project = Project(tempfile::tempdir().unwrap());
+        for (name, text) in files {
+            fs::create_dir_all(project.path(name).parent().unwrap()).unwrap();
+            fs::write(project.path(name), text).unwrap();
+        }
+        project
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn meguru(&self, arguments: &str) -> Run {
+        let output = Command::new(env!("CARGO_BIN_EXE_meguru"))
+            .args(arguments.split(' '))
+            .current_dir(&self.0)
+            .output()
+            .unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
+
+const UNTIDY: &str = "print( 1+2 )   // three\n";
+
+#[test]
+fn fmt_walks_folders_and_rewrites_only_what_changes() {
+    let project =
+        Project::new(&[("src/deep/a.hako", UNTIDY), ("src/notes.txt", UNTIDY), ("src/.cache/b.hako", UNTIDY)]);
+    let checked = project.meguru("fmt --check src");
+    assert_eq!((checked.code, checked.stdout.as_str()), (1, "src/deep/a.hako is not formatted\n"));
+    assert_eq!(project.read("src/deep/a.hako"), UNTIDY);
+
+    assert_eq!(project.meguru("fmt src").code, 0);
+    assert_has(&project.read("src/deep/a.hako"), &["print(1 + 2)", "// three"]);
+    assert_eq!([project.read("src/notes.txt"), project.read("src/.cache/b.hako")], [UNTIDY; 2]);
+
+    let inode = || fs::metadata(project.path("src/deep/a.hako")).unwrap().ino();
+    let before = inode();
+    assert_eq!((project.meguru("fmt src").code, project.meguru("fmt --check .").code, inode()), (0, 0, before));
+}
+
+#[test]
+fn fmt_keeps_links_and_permissions() {
+    let project = Project::new(&[("real/a.hako", UNTIDY)]);
+    fs::set_permissions(project.path("real/a.hako"), Permissions::from_mode(0o764)).unwrap();
+    symlink("real/a.hako", project.path("link.hako")).unwrap();
+    assert_eq!(project.meguru("fmt link.hako").code, 0);
+    assert!(project.path("link.hako").is_symlink());
+    assert_ne!(project.read("real/a.hako"), UNTIDY);
+    assert_eq!(fs::metadata(project.path("real/a.hako")).unwrap().mode() & 0o777, 0o764);
+    assert_eq!(fs::read_dir(project.path("real")).unwrap().count(), 1);
+}
+
+#[test]
+fn fmt_reports_what_it_cannot_format_and_goes_on() {
+    let project = Project::new(&[("a.hako", "local  = (\n"), ("b.hako", UNTIDY)]);
+    let run = project.meguru("fmt missing.hako a.hako b.hako");
+    assert_eq!(run.code, 1);
+    assert_has(&run.stderr, &["cannot read missing.hako", "a.hako:1:"]);
+    assert_eq!(project.read("a.hako"), "local  = (\n");
+    assert_ne!(project.read("b.hako"), UNTIDY);
+}
+
+const TESTS: &str = r#"static box Counter { count = 0 }
+function bump() { Counter.count = Counter.count + 1; return Counter.count }
+function test_first() { print("quiet"); assert_eq(bump(), 1) }
+function test_differs() {
+  print("loud")
+  assert_eq([1, 2], "two")
+}
+function test_exits() { exit(0) }
+function test_panics() { panic("oh no") }
+function test_yields() { yield 1 }
+function test_fresh_state() { assert_eq(bump(), 1); return 7 }
+function test_helper(x) { assert(x) }
+static box Suite { test_method() { assert(bump() == 1) } }
+function main() { panic("main is not a test") }
+"#;
+
+#[test]
+fn test_keeps_failures_and_state_apart() {
+    let run = Project::new(&[("sub/t.hako", TESTS), ("plain.hako", "print(1)\n")]).meguru("test --verify");
+    assert_eq!(run.code, 1);
+    assert_has(&run.stdout, &["sub/t.hako: test_first ... ok", "test_fresh_state ... ok", "Suite.test_method ... ok"]);
+    assert_has(&run.stdout, &["test_differs ... FAILED\n    loud", "left: [1, 2]", "right: \"two\"", "t.hako:6"]);
+    assert_has(&run.stdout, &["test_exits ... FAILED", "test_panics ... FAILED", "oh no", "test_yields ... FAILED"]);
+    assert_has(&run.stderr, &["`test_helper` takes parameters"]);
+    assert!(run.stdout.ends_with("\n3 passed, 4 failed\n") && !run.stdout.contains("quiet"), "{}", run.stdout);
+}
+
+#[test]
+fn test_filters_by_name_and_fails_when_nothing_is_left() {
+    let project = Project::new(&[("t.hako", TESTS)]);
+    let run = project.meguru("test t.hako --filter fresh");
+    assert_eq!((run.code, run.stdout.as_str()), (0, "t.hako: test_fresh_state ... ok\n1 passed, 0 failed\n"));
+    let run = project.meguru("test --filter absent");
+    assert_eq!(run.code, 1);
+    assert_has(&run.stderr, &["no tests matching `absent`"]);
+}
+
+#[test]
+fn test_counts_a_file_that_does_not_compile() {
+    let files = [
+        ("a.hako", "function (\n"),
+        ("b.hako", "function test_b() { nothing() }\n"),
+        ("c.hako", "function test_c() {}\n"),
+    ];
+    let run = Project::new(&files).meguru("test");
+    assert_eq!(run.code, 1);
+    assert_has(&run.stdout, &["a.hako ... FAILED to compile", "b.hako ... FAILED to compile", "1 passed, 2 failed"]);
+    assert_has(&run.stderr, &["a.hako:", "b.hako:1:"]);
+}
+
+/// Checks that each `// => TEXT` is among the notes on its own line.
+#[track_caller]
+fn assert_explains(program: &str) -> String {
+    let run = Project::new(&[("p.hako", program)]).meguru("explain p.hako");
+    assert_eq!(run.code, 0, "{}", run.stderr);
+    for (line, number) in program.lines().zip(1..) {
+        let heading = format!("p.hako:{number}: ");
+        let notes = run
+            .stdout
+            .lines()
+            .skip_while(|line| !line.starts_with(&heading))
+            .skip(1)
+            .take_while(|line| line.starts_with(' '));
+        let notes = notes.collect::<Vec<_>>().join("\n");
+        for wanted in line.split("// => ").skip(1) {
+            assert!(notes.contains(wanted.trim()), "`{wanted}` is not on line {number} of:\n{}", run.stdout);
+        }
+    }
+    assert!(!run.stdout.contains("<library>"), "{}", run.stdout);
+    run.stdout
+}
+
+#[test]
+fn explain_traces_dynamic_values_to_their_causes() {
+    let report = assert_explains(
+        r#"box Holder {
+  item // => Holder.item: IntegerBox | StringBox // => StringBox from line 12: stored in `Holder.item`
+  birth() { me.item = 1 }
+}
+function main() {
+  local sum = 0 // => IntegerBox from line 6 // => FloatBox from line 9 // => 0.0
+  local numbers = [1, 2] // => numbers: ArrayBox<IntegerBox>
+  for i in 0..3 { // => i: IntegerBox
+    sum = sum + 0.5
+  }
+  local holder = new Holder()
+  holder.item = "text"
+  local item = holder.item // => IntegerBox from line 3 // => StringBox from line 12
+  local found = numbers.get(5) // => null from line 14: the read gives null
+  local same = numbers // => same: ArrayBox<IntegerBox>
+  Clock.ticks = same.length()
+  print([sum, item, found].length())
+}
+static box Clock {
+  ticks // => null from line 20: `Clock.ticks` is not always set // => IntegerBox from line 16
+}
+"#,
+    );
+    assert_has(&report, &["dynamic values: 6\n"]);
+}
+
+#[test]
+fn explain_tells_loops_and_effects() {
+    let report = assert_explains(
+        r#"function twice(n) { return n * 2 } // => neither throws nor suspends // => n: IntegerBox
+function checked(n) { if n > 99 { throw "large" }; return n } // => checked may throw
+function safe(n) { try { return checked(n) } catch (e) { return 0 } } // => StringBox from line 2: thrown
+function count(n) { for i in 0..n { yield i } } // => count may suspend
+function unused() {} // => never called
+function main() {
+  local total = 0
+  loop :outer (total < 50) { // => plain, depth 1, carriers: total
+    for j in 0..9 { // => control-aware // => depth 2
+      total = total + twice(safe(j))
+      if total > 70 { break :outer }
+    }
+  }
+  for k in count(3) { print(k) } // => fused
+  try { print(checked(total)) } cleanup { print("done") }
+}
+"#,
+    );
+    assert_has(&report, &["regions folded: ", "regions that kept a signal: 1\n"]);
+}
+
+#[test]
+fn explain_tells_where_each_allocation_went() {
+    assert_explains(
+        r#"enum List { Nil, Cons(head, tail) }
+box Point { x; birth(x) { me.x = x } }
+function increment(list) {
+  return match list {
+    Cons(head, tail) => List::Cons(head + 1, increment(tail)) // => -> reused
+    Nil => List::Nil
+  }
+}
+function main() {
+  local kept = [] // => ArrayBox -> heap
+  for i in 0..9 {
+    local pair = (i, i + 1) // => -> fields
+    kept.push(new Point(pair.0 + pair.1)) // => Point -> heap
+  }
+  print(kept.length())
+  print(increment(List::Cons(1, List::Nil)))
+}
+"#,
+    );
+}
+
+#[test]
+fn explain_finds_objects_in_the_arena() {
+    assert_explains(
+        r#"box Limit { value; birth(value) { me.value = value } }
+function show(limit) { for i in 0..limit.value { print(i * i + limit.value) } }
+function main() {
+  show(new Limit(2)) // => Limit -> arena
+  show(new Limit(3))
+}
+"#,
+    );
+}
+
+#[test]
+fn explain_never_writes_over_a_source() {
+    let project = Project::new(&[("script", UNTIDY), ("other.hako", UNTIDY)]);
+    for output in ["script", "./other.hako"] {
+        let run = project.meguru(&format!("explain script --html {output}"));
+        assert_eq!((run.code, project.read(output).as_str()), (1, UNTIDY));
+        assert_has(&run.stderr, &["is a source file"]);
+    }
+}
+
+#[test]
+fn explain_draws_a_function_with_many_branches_in_parts() {
+    let branches: String = (2..100).map(|k| format!("if t % {k} == 1 {{ print(100 / t); t = t + i }}\n")).collect();
+    let program = format!("function main(args) {{ local t = args.length(); for i in 0..9 {{ {branches} }} }}");
+    let project = Project::new(&[("p.hako", &program)]);
+    assert_eq!(project.meguru("explain p.hako --html page.html").code, 0);
+    assert!(project.read("page.html").contains("Part 2 of "));
+}
+
+const MARKUP: &str = r#"  print("</script><img src=x> & <b>" + total)"#;
+
+/// Acts as a reader would, and leaves what it saw as the whole document.
+const READER: &str = r##"<script>{
+  const find = (selector) => [...document.querySelectorAll(selector)];
+  const rows = find("#source .row"), seen = [];
+  rows[1].click();
+  rows[3].querySelector("button").click();
+  for (const tab of find("nav button")) {
+    tab.click();
+    const shown = find("#stages .marked").filter((node) => node.getBoundingClientRect().height > 0);
+    const own = find(`#${tab.textContent} [data-line="${rows[3].dataset.line}"]`);
+    seen.push(`${tab.textContent}=${shown.length > 0 && shown.length === own.length}`);
+  }
+  seen.push(`rows=${find("#source .marked").length}`, `edges=${find("#graph .edge").length > 0}`);
+  seen.push(`outside=${find("[src], [href]").length}`, `text=${rows[5].querySelector("code").textContent === MARKUP}`);
+  document.body.textContent = seen.join(" ");
+}</script>"##;
+
+#[test]
+fn the_page_marks_the_nodes_of_a_chosen_line_in_a_browser() {
+    let has_browser = Command::new("chromium").arg("--version").output().is_ok();
+    if !has_browser {
+        assert!(std::env::var_os("CI").is_none(), "CI must have `chromium` on its PATH");
+        return eprintln!("skipped: `chromium` is not on the PATH");
+    }
+    let program = format!(
+        "function main() {{\n  local total = 1\n  for i in 0..99 {{\n    total = total * 3 + i\n  }}\n{MARKUP}\n}}\n"
+    );
+    let project = Project::new(&[("p.hako", &program)]);
+    assert_eq!(project.meguru("explain p.hako --html page.html").code, 0);
+    let reader = READER.replace("MARKUP", &format!("{MARKUP:?}").replace('<', "\\x3c"));
+    fs::write(project.path("read.html"), project.read("page.html") + &reader).unwrap();
+
+    let mut browser = Command::new("chromium");
+    browser.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]);
+    browser.args(["--disable-background-networking", "--disable-component-update", "--dump-dom"]);
+    // Chromium refuses to start its sandbox as root.
+    browser.args((fs::metadata(project.path("page.html")).unwrap().uid() == 0).then_some("--no-sandbox"));
+    browser.arg(format!("--user-data-dir={}", project.path("profile").display()));
+    let output = browser.arg(format!("file://{}", project.path("read.html").display())).output().unwrap();
+    let expected = "cir=true loopform=true joinir=true mir=true graph=true rows=1 edges=true outside=0 text=true";
+    assert_has(&String::from_utf8_lossy(&output.stdout), &[expected]);
+}
