@@ -15,7 +15,7 @@ impl Emitter<'_> {
         self.block(is_cold)
     }
 
-    fn block(&mut self, is_cold: bool) -> Block {
+    pub fn block(&mut self, is_cold: bool) -> Block {
         let block = self.builder.create_block();
         if is_cold {
             self.builder.set_cold_block(block);

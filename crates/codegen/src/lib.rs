@@ -2,6 +2,7 @@
 
 mod barriers;
 mod condition;
+mod division;
 mod link;
 mod load;
 mod symbols;

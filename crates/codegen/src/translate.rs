@@ -2,6 +2,7 @@
 
 use crate::Options;
 use crate::condition::Condition;
+use crate::division::Wanted;
 use crate::symbols::{Symbol, argument_words, gives_nothing, machine_type, position};
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -213,8 +214,15 @@ impl Translator<'_, '_> {
         let result_type = inst.results.first().map_or(I64, |&result| machine_type(self.function.ty(result)));
         let result = match inst.op {
             Op::Call(callee) => return self.call(callee, args),
-            Op::BinOp(BinOp::Div) if self.function.bits(inst.args[1]).is_none_or(|bits| bits as i64 == -1) => {
-                divide(&mut out.builder, args[0], args[1])
+            Op::BinOp(op @ (BinOp::Div | BinOp::Rem | BinOp::UnsignedDiv | BinOp::UnsignedRem)) => {
+                let wanted = if matches!(op, BinOp::Div | BinOp::UnsignedDiv) { Wanted::Quotient } else { Wanted::Remainder };
+                let is_signed = matches!(op, BinOp::Div | BinOp::Rem);
+                match self.function.bits(inst.args[1]).filter(|&bits| bits as i64 > 0 && !is_compact) {
+                    Some(divisor) if is_signed => out.divide_by_constant(wanted, args[0], divisor),
+                    Some(divisor) => out.divide_magnitude(wanted, args[0], divisor),
+                    None if is_signed => out.divide(wanted, args[0], args[1]),
+                    None => binary(&mut out.builder, op, args[0], args[1]),
+                }
             }
             Op::BinOp(op) => binary(&mut out.builder, op, args[0], args[1]),
             Op::Compare(compare) => {
@@ -389,10 +397,3 @@ fn binary(builder: &mut FunctionBuilder, op: BinOp, left: Value, right: Value) -
     }
 }
 
-/// `sdiv` traps on the smallest integer over -1, which must wrap.
-fn divide(builder: &mut FunctionBuilder, left: Value, right: Value) -> Value {
-    let (negates, one, negated) =
-        (builder.ins().icmp_imm_s(IntCC::Equal, right, -1), builder.ins().iconst(I64, 1), builder.ins().ineg(left));
-    let (left, right) = (builder.ins().select(negates, negated, left), builder.ins().select(negates, one, right));
-    builder.ins().sdiv(left, right)
-}

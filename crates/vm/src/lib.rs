@@ -36,7 +36,7 @@ unsafe extern "C" fn resume(world: *mut World, frame: u64, tag: u64, bits: u64) 
     // SAFETY: `run` keeps the interpreter alive until every world has ended, and nothing changes it. The MIR has been
     // made for this world's program, so what it does with memory is sound.
     let (interpreter, machine) =
-        unsafe { (&*(&(*world).program).options.backend.cast::<Interpreter>(), Machine::new(world)) };
+        unsafe { (&*(*world).loaded().options.backend.cast::<Interpreter>(), Machine::new(world)) };
     let class = machine.load(frame & !abi::frame::SHARED, abi::header::CLASS, 2) as usize
         - usize::from(abi::class::FIRST_OF_PROGRAM);
     let ClassKind::Frame { resume, .. } = interpreter.program.image.classes[class].kind else {

@@ -13,7 +13,7 @@ type State = Option<Vec<Sym>>;
 /// `steps` run in turn on a fresh instance. That of a static box is `published`: any call may reach it.
 pub fn initialised_fields(program: &Program, id: BoxId, steps: &[DefId], published: bool) -> Vec<Sym> {
     let mut search = Search { program, id, published, whenever_seen: None, read_early: Vec::new() };
-    let end = steps.iter().fold(Some(Vec::new()), |state, &def| search.call(def, state, 0));
+    let end = steps.iter().try_fold(Vec::new(), |set, &def| search.call(def, Some(set), 0));
     let mut fields = meet(search.whenever_seen, end).unwrap_or_default();
     fields.retain(|name| !search.read_early.contains(name));
     fields

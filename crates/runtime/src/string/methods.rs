@@ -20,7 +20,17 @@ pub(crate) fn clamp(position: i64, length: usize) -> usize {
 #[inline]
 fn find(text: &str, wanted: &str) -> Option<usize> {
     match *wanted.as_bytes() {
-        [byte] if text.len() < 16 => text.bytes().position(|other| other == byte),
+        [byte] if let (Some(&first), Some(&last), ..=16) = (text.as_bytes().first_chunk(), text.as_bytes().last_chunk(), text.len()) => {
+            // The lowest byte that is zero in a word, found without a branch for each.
+            let position = |chunk| {
+                let others = u64::from_le_bytes(chunk) ^ u64::from_le_bytes([byte; 8]);
+                let zeros = others.wrapping_sub(u64::from_le_bytes([1; 8])) & !others & u64::from_le_bytes([0x80; 8]);
+                zeros.trailing_zeros() as usize / 8
+            };
+            let (early, late) = (position(first), text.len() - 8 + position(last));
+            Some(if early < 8 { early } else { late }).filter(|&found| found < text.len())
+        }
+        [byte] if text.len() < 8 => text.bytes().position(|other| other == byte),
         [byte] => memchr::memchr(byte, text.as_bytes()),
         _ => memmem::find(text.as_bytes(), wanted.as_bytes()),
     }
@@ -138,6 +148,9 @@ builtins! {
         let start = start.max(0) as usize;
         if start > text.length() {
             return -1;
+        }
+        if text.is_ascii() {
+            return find(&text[start..], &wanted).map_or(-1, |found| (start + found) as i64);
         }
         let offset = text.offset_of(start);
         find(&text[offset..], &wanted).map_or(-1, |found| text.index_at(offset + found, start, offset) as i64)
