@@ -23,15 +23,14 @@ struct Case {
     exit: i32,
     stderr: Vec<String>,
     is_refused: bool,
+    has_header: bool,
     /// Figures of `--stats`, each with a bound that optimized code stays under.
     bounds: Vec<(String, u64)>,
 }
 
 impl Case {
-    /// `None` if the source has no header comment.
-    fn parse(file_name: &str, source: &str) -> Option<Self> {
+    fn parse(file_name: &str, source: &str) -> Self {
         let mut case = Case { file_name: file_name.into(), source: source.into(), ..Case::default() };
-        let mut has_header = false;
         for (key, value) in source.lines().filter_map(|line| line.strip_prefix("// ")?.split_once(':')) {
             let value = value.strip_prefix(' ').unwrap_or(value);
             match key {
@@ -49,9 +48,9 @@ impl Case {
                 }
                 _ => continue,
             }
-            has_header = true;
+            case.has_header = true;
         }
-        has_header.then_some(case)
+        case
     }
 
     fn run(&self, mode: &str, arguments: &[&str]) -> Run {
@@ -88,17 +87,17 @@ fn files(top: &str, extension: &str) -> impl Iterator<Item = (String, String)> {
 fn cases() -> Vec<(String, Case)> {
     let mut cases = Vec::new();
     for (path, source) in files("tests/programs", "hako").chain(files("examples", "hako")) {
-        match Case::parse(Path::new(&path).file_name().unwrap().to_str().unwrap(), &source) {
-            Some(case) => cases.push((path, case)),
-            None => assert!(path.starts_with("examples"), "{path} has no header comment"),
+        let case = Case::parse(Path::new(&path).file_name().unwrap().to_str().unwrap(), &source);
+        assert!(case.has_header || path.starts_with("examples"), "{path} has no header comment");
+        if case.has_header {
+            cases.push((path, case));
         }
     }
     for (path, page) in files("README.md", "md").chain(files("docs", "md")) {
         for (start, fence) in page.match_indices("```hako\n") {
             let name = format!("{path}:{}", page[..start].lines().count() + 1);
             let source = page[start + fence.len()..].split("```").next().unwrap();
-            let case = Case::parse("example.hako", source).unwrap_or_else(|| panic!("{name} has no `// out:` comment"));
-            cases.push((name, case));
+            cases.push((name, Case::parse("example.hako", source)));
         }
     }
     cases

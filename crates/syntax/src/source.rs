@@ -47,6 +47,13 @@ pub struct SourceFile {
 impl SourceFile {
     pub fn new(path: PathBuf, mut text: String) -> SourceFile {
         text.drain(..text.len() - without_bom(&text).len());
+        // A lone CR ends a line too, or the first comment would hide the rest of such a file.
+        let returns: Vec<_> = text.match_indices('\r').map(|(offset, _)| offset).collect();
+        for offset in returns {
+            if !text[offset..].starts_with("\r\n") {
+                text.replace_range(offset..=offset, "\n");
+            }
+        }
         let breaks = text.match_indices('\n').map(|(offset, _)| offset as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         SourceFile { path, text, line_starts }

@@ -50,6 +50,10 @@ impl Run {
 pub struct Running(pub Child);
 
 impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        Self(command.spawn().unwrap())
+    }
+
     pub fn exit_code(&mut self) -> Option<i32> {
         self.0.wait_timeout(PATIENCE).unwrap().expect("the process hangs").code()
     }
@@ -66,7 +70,7 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Run {
     let [mut stdin, stdout, stderr] = std::array::from_fn(|_| tempfile::tempfile().unwrap());
     stdin.write_all(input.as_ref()).and_then(|()| stdin.rewind()).unwrap();
     command.stdin(stdin).stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
-    let code = Running(command.spawn().unwrap()).exit_code();
+    let code = Running::start(command).exit_code();
     let [stdout, stderr] = [stdout, stderr].map(|mut file| {
         let mut text = String::new();
         file.rewind().and_then(|()| file.read_to_string(&mut text)).unwrap();
@@ -112,4 +116,9 @@ impl Folder {
     pub fn meguru(&self, arguments: &[&str]) -> Run {
         run(&mut self.command(MEGURU, arguments), "")
     }
+}
+
+/// A folder with `source` as `app.hako`.
+pub fn app(source: &str) -> Folder {
+    Folder::with(&[("app.hako", source)])
 }

@@ -215,7 +215,8 @@ fn write_reports(world: &mut World) {
     let shared = world.control.neighbours.shared.clone();
     for (task, _) in unobserved {
         if let Some(failure) = Native::<Task>::of(task).failure() {
-            shared.report(&format!("{}\nthe task that failed was never awaited", crate::failure::report(world, failure)));
+            shared
+                .report(&format!("{}\nthe task that failed was never awaited", crate::failure::report(world, failure)));
         }
         world.release(task);
     }

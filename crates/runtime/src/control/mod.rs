@@ -32,7 +32,6 @@ pub use lifecycle::run;
 
 use crate::abi::{Value, class, header};
 use crate::builtins::Argument;
-use crate::failure::Failure;
 use crate::object::{Native, Object, flag};
 use crate::signature::{Builtin, Ty};
 use crate::world::World;

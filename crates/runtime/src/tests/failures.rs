@@ -9,7 +9,6 @@ fn a_report_shows_the_line_and_folds_a_deep_chain() {
         let word = Raw(failure.object().word());
         (0..10_000).for_each(|_| trace(world, word, Raw(1)));
         trace(world, word, Raw(2));
-        let thrown = consume(world, failure.value.retain());
         let expected = "\
 error: TypeError: cannot add IntegerBox and true
  --> app.hako:2:2
@@ -22,7 +21,7 @@ error: TypeError: cannot add IntegerBox and true
   at f (app.hako:2:5)
   ... the same call 254 more times
   at main (app.hako:3:1)";
-        assert_eq!(report(world, failure, &thrown), expected);
+        assert_eq!(report(world, failure), expected);
         world.release(failure);
     });
 }
@@ -35,7 +34,7 @@ fn a_failure_that_replaces_a_cancellation_cannot_be_caught() {
         failure_replace(world, first, Raw(crate::abi::CANCEL));
         let newest = failure_replace(world, second, first);
         assert!(!failure_is_catchable(world, second));
-        assert!(report(world, crate::object::Native::cast(newest).unwrap(), "2").contains("it replaced: 1"));
+        assert!(report(world, crate::object::Native::cast(newest).unwrap()).contains("it replaced: 1"));
         world.release(newest);
     });
 }

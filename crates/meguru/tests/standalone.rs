@@ -1,0 +1,68 @@
+//! Standalone executables.
+
+mod support;
+
+use support::{Folder, Run, app, run};
+
+fn built(source: &str) -> Folder {
+    let folder = app(source);
+    folder.meguru(&["build", "app.hako", "-o", "app"]).output();
+    folder
+}
+
+fn start(folder: &Folder, arguments: &[&str]) -> Run {
+    run(folder.command(folder.path("app"), arguments).env_clear(), "")
+}
+
+#[test]
+fn it_needs_no_source_and_takes_every_argument_as_its_own() {
+    let folder = built("print(env.args())");
+    std::fs::remove_file(folder.path("app.hako")).unwrap();
+    assert_eq!(start(&folder, &["--help", "run"]).output(), "[--help, run]\n");
+}
+
+#[test]
+fn it_reports_a_failure_as_run_does() {
+    let folder = built("function invert(n) { return 1 / n }\nfunction main() {\n  print(invert(0))\n}");
+    let expected = folder.meguru(&["app.hako"]);
+    expected.assert_ends(1, &["DivisionByZero", "return 1 / n", "at invert (app.hako:1:", "at main (app.hako:3:"]);
+    std::fs::remove_file(folder.path("app.hako")).unwrap();
+    assert_eq!(start(&folder, &[]), expected);
+}
+
+#[test]
+fn a_failed_build_leaves_the_earlier_output() {
+    let folder = built("print(1)");
+    folder.write("app.hako", "print(");
+    folder.meguru(&["build", "app.hako", "-o", "app"]).assert_ends(1, &["app.hako:1:"]);
+    assert_eq!(start(&folder, &[]).output(), "1\n");
+    assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 2);
+}
+
+#[test]
+fn no_source_is_overwritten() {
+    let files = [("script", "using './part'"), ("part", "// part"), ("other.hako", "// other"), ("hako.toml", "")];
+    let folder = Folder::with(&files);
+    std::os::unix::fs::symlink(".", folder.path("here")).unwrap();
+    for output in ["script", "here/script", "part", "other.hako", "hako.toml"] {
+        folder.meguru(&["build", "script", "-o", output]).assert_ends(1, &["is a source file"]);
+    }
+    for (name, text) in files {
+        assert_eq!(folder.read(name), text.as_bytes());
+    }
+}
+
+#[test]
+fn an_output_that_cannot_be_written_is_named() {
+    app("").meguru(&["build", "app.hako", "-o", "none/app"]).assert_ends(1, &["cannot write none/app"]);
+}
+
+#[test]
+fn a_stripped_or_damaged_copy_says_so() {
+    let overwrite = "printf damage | dd of=app bs=1 conv=notrunc seek=$(($(wc -c <app) - 40))";
+    for damage in ["strip app", "truncate -s -20 app", "echo more >>app", overwrite] {
+        let folder = built("print(1)");
+        run(&mut folder.command("sh", &["-c", damage]), "").output();
+        start(&folder, &[]).assert_ends(1, &["stripped or damaged"]);
+    }
+}
