@@ -12,7 +12,7 @@ pub(crate) use release::{BUILTINS, ReleasePlan};
 use crate::abi::{header, world::LARGEST_LISTED};
 use crate::object::{Object, flag};
 use crate::output::fatal;
-use std::alloc::{self, Layout};
+use std::alloc::{self, GlobalAlloc, Layout, System};
 use std::ptr::NonNull;
 use std::sync::{Mutex, PoisonError};
 
@@ -61,6 +61,11 @@ impl Heap {
     pub(crate) fn new(system_allocator: bool) -> Self {
         let listed = if system_allocator { 0 } else { LARGEST_CELL };
         Self { allocated: 0, freed: 0, reused: 0, free_lists: [None; LISTS], listed, taken: 0 }
+    }
+
+    /// Valgrind sees what comes from `malloc`, but not what comes from the executable's global allocator.
+    fn uses_malloc(&self) -> bool {
+        self.listed == 0
     }
 
     /// A cell for an object, whose header is still to be written.
@@ -116,8 +121,11 @@ impl Heap {
     pub(crate) fn grow_block(&mut self, block: NonNull<u8>, size: usize, new_size: usize) -> NonNull<u8> {
         if size > self.listed {
             self.taken += (new_size - size) as isize;
-            // SAFETY: the block came from the global allocator with this layout, and the new one is valid too.
-            let grown = unsafe { alloc::realloc(block.as_ptr(), layout(size), layout(new_size).size()) };
+            let (block, old, new) = (block.as_ptr(), layout(size), layout(new_size).size());
+            // SAFETY: the block came from the same allocator with this layout, and the new one is valid too.
+            let grown = unsafe {
+                if self.uses_malloc() { System.realloc(block, old, new) } else { alloc::realloc(block, old, new) }
+            };
             return NonNull::new(grown).unwrap_or_else(|| out_of_memory(new_size));
         }
         let grown = self.take_block(new_size);
@@ -166,7 +174,8 @@ impl Heap {
     #[inline(never)]
     fn take_from_system(&mut self, size: usize) -> NonNull<u8> {
         // SAFETY: the size is not zero.
-        let block = NonNull::new(unsafe { alloc::alloc(layout(size)) }).unwrap_or_else(|| out_of_memory(size));
+        let block = unsafe { if self.uses_malloc() { System.alloc(layout(size)) } else { alloc::alloc(layout(size)) } };
+        let block = NonNull::new(block).unwrap_or_else(|| out_of_memory(size));
         self.taken += size as isize;
         block
     }
@@ -174,8 +183,9 @@ impl Heap {
     #[inline(never)]
     fn return_to_system(&mut self, block: NonNull<u8>, size: usize) {
         self.taken -= size as isize;
-        // SAFETY: the block came from the global allocator with this layout.
-        unsafe { alloc::dealloc(block.as_ptr(), layout(size)) }
+        let (block, layout) = (block.as_ptr(), layout(size));
+        // SAFETY: the block came from the same allocator, which all worlds of a program use, with this layout.
+        unsafe { if self.uses_malloc() { System.dealloc(block, layout) } else { alloc::dealloc(block, layout) } }
     }
 }
 
