@@ -42,6 +42,9 @@ pub enum Key {
     Element,
 }
 
+/// Every instance that makes its own text counts as having a member of this name.
+pub const OWN_TEXT: &str = "#text";
+
 /// A question about the class of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Test {

@@ -17,7 +17,8 @@ fn violations<T>(allowed: &[Family], build: impl FnOnce(&mut Builder) -> T) -> (
 fn region(builder: &mut Builder, signals: bool, dispatches: bool, handlers: Seq) -> Signal {
     let signal = Signal { kind: SignalKind::Break, target: builder.label() };
     let parts = builder.region(|builder| {
-        let turn = builder.region(|builder| signals.then_some(Op::Signal(signal)).into_iter().for_each(|op| builder.act(op, &[])));
+        let turn = builder
+            .region(|builder| signals.then_some(Op::Signal(signal)).into_iter().for_each(|op| builder.act(op, &[])));
         builder.push(Op::LoopIter, None, &[], vec![turn]);
         builder.act(Op::LoopBranch(dispatches.then_some(signal).into_iter().collect()), &[]);
         builder.push(Op::LoopEnd, None, &[], vec![handlers]);

@@ -51,7 +51,8 @@ impl Emitter<'_> {
             let ins = self.builder.ins();
             return if wanted == Wanted::Quotient { ins.ushr(left, operand) } else { ins.band(left, operand) };
         }
-        let (reciprocal, shift) = (self.int(((1 << (63 + bits)) / u128::from(divisor) + 1) as u64), self.int((bits - 1).into()));
+        let (reciprocal, shift) =
+            (self.int(((1 << (63 + bits)) / u128::from(divisor) + 1) as u64), self.int((bits - 1).into()));
         let high = self.builder.ins().umulhi(left, reciprocal);
         let quotient = self.builder.ins().ushr(high, shift);
         if wanted == Wanted::Quotient {

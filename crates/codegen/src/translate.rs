@@ -215,7 +215,8 @@ impl Translator<'_, '_> {
         let result = match inst.op {
             Op::Call(callee) => return self.call(callee, args),
             Op::BinOp(op @ (BinOp::Div | BinOp::Rem | BinOp::UnsignedDiv | BinOp::UnsignedRem)) => {
-                let wanted = if matches!(op, BinOp::Div | BinOp::UnsignedDiv) { Wanted::Quotient } else { Wanted::Remainder };
+                let wanted =
+                    if matches!(op, BinOp::Div | BinOp::UnsignedDiv) { Wanted::Quotient } else { Wanted::Remainder };
                 let is_signed = matches!(op, BinOp::Div | BinOp::Rem);
                 match self.function.bits(inst.args[1]).filter(|&bits| bits as i64 > 0 && !is_compact) {
                     Some(divisor) if is_signed => out.divide_by_constant(wanted, args[0], divisor),
@@ -396,4 +397,3 @@ fn binary(builder: &mut FunctionBuilder, op: BinOp, left: Value, right: Value) -
         BinOp::FloatDiv => ins.fdiv(left, right),
     }
 }
-

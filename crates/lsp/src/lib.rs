@@ -20,7 +20,7 @@ use std::error::Error;
 pub type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
 
 /// The compiler recurses as deep as code nests. Only the pages that are touched cost memory.
-const STACK_BYTES: usize = 512 << 20;
+const STACK_BYTES: usize = 256 << 20;
 
 /// Serves one editor on standard input and output, until it exits.
 pub fn serve() -> Outcome {

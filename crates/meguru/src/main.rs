@@ -17,7 +17,7 @@ use std::path::PathBuf;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The passes recurse as deep as a program nests. Only the part of a stack that is used takes memory.
-const COMPILER_STACK: usize = 1 << 30;
+const COMPILER_STACK: usize = 256 << 20;
 
 fn main() {
     let outcome = if standalone::is_standalone() {
@@ -36,7 +36,9 @@ fn execute(command: Command) -> Outcome<i32> {
     if let Command::Lsp = command {
         return meguru_lsp::serve().map(|()| 0).map_err(|error| Failure::Message(error.to_string()));
     }
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(COMPILER_STACK).use_current_thread();
+    // Starting more threads would cost a small program more than they save a large one. 0 leaves it to rayon.
+    let threads = if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 8) { 8 } else { 0 };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(COMPILER_STACK).use_current_thread();
     pool.build_global().map_err(|error| Failure::Message(format!("cannot start threads: {error}")))?;
     match command {
         Command::Run(arguments) => run(arguments),

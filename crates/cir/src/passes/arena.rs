@@ -2,17 +2,38 @@
 //! a place in the stack frame for each node that makes one, which every turn of a loop uses again.
 
 use super::Pass;
-use crate::ir::{Body, Op, Var};
+use crate::ir::{Body, CloneId, Op, Var};
 use crate::module::{Module, Scc};
 use cranelift_entity::EntitySet;
 
 pub const PASS: Pass = Pass { name: "arena", consumes: &[], produces: &[], run };
 
+type Confined = rustc_hash::FxHashMap<CloneId, Vec<bool>>;
+
 fn run(module: &Module, scc: &mut Scc) {
-    for function in &mut scc.functions {
-        let (body, escaping) = (&function.body, escaping(module, &function.body));
-        let is_confined = |(&param, &is_owned): (&Var, &bool)| !is_owned && !escaping.contains(param);
-        function.summary.confined = body.params.iter().zip(&function.summary.owned).map(is_confined).collect();
+    // Within the SCC each borrowed parameter counts as confined until it is seen to escape.
+    let mut confined: Confined = scc
+        .functions
+        .iter()
+        .map(|function| (function.id, function.summary.owned.iter().map(|owned| !owned).collect()))
+        .collect();
+    let escaping = loop {
+        let escaping: Vec<EntitySet<Var>> =
+            scc.functions.iter().map(|function| escaping(module, &confined, &function.body)).collect();
+        let mut changed = false;
+        for (function, escaping) in scc.functions.iter().zip(&escaping) {
+            let params = confined.get_mut(&function.id).into_iter().flatten().zip(&function.body.params);
+            params
+                .filter(|(_, param)| escaping.contains(**param))
+                .for_each(|(is_confined, _)| changed |= std::mem::take(is_confined));
+        }
+        if !changed || !scc.functions[0].summary.is_recursive {
+            break escaping;
+        }
+    };
+    for (function, escaping) in scc.functions.iter_mut().zip(escaping) {
+        function.summary.confined = confined[&function.id].clone();
+        let body = &function.body;
         // A suspension leaves the stack, and what is live across it must outlast that.
         if function.summary.effects.suspends() || function.summary.is_coroutine {
             continue;
@@ -31,7 +52,7 @@ fn run(module: &Module, scc: &mut Scc) {
 }
 
 /// The variables whose object may get another count, or be known to the runtime.
-fn escaping(module: &Module, body: &Body) -> EntitySet<Var> {
+fn escaping(module: &Module, own: &Confined, body: &Body) -> EntitySet<Var> {
     let (mut nodes, mut escaping) = (Vec::new(), EntitySet::new());
     body.walk(|_, node| nodes.push(node));
     for node in nodes.into_iter().rev() {
@@ -45,7 +66,9 @@ fn escaping(module: &Module, body: &Body) -> EntitySet<Var> {
             | Op::Keep
             | Op::Release => true,
             Op::Copy => node.dst.is_some_and(|dst| body.vars[dst].borrowed && !escaping.contains(dst)),
-            Op::Call(callee, _) => module.function(*callee).is_some_and(|callee| callee.summary.confined[index]),
+            Op::Call(callee, _) => {
+                module.function(*callee).map_or_else(|| own[callee][index], |callee| callee.summary.confined[index])
+            }
             Op::Builtin(builtin, _) => matches!(builtin.name, "equal" | "text" | "type_name" | "is_type"),
             _ => false,
         };

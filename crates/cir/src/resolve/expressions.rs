@@ -14,7 +14,8 @@ impl Resolver<'_> {
     /// Leaves the expression's own span as the current one.
     pub(super) fn expr(&mut self, expr: &ast::Expr) -> Var {
         self.at(expr.span);
-        let value = self.evaluate(expr);
+        // A long chain of operators is a deep tree.
+        let value = stacker::maybe_grow(1 << 20, 16 << 20, || self.evaluate(expr));
         self.at(expr.span);
         value
     }

@@ -40,6 +40,7 @@ struct Resolver<'p> {
     bindings: Vec<Binding>,
     /// For each name, the bindings in scope, innermost last.
     in_scope: FxHashMap<Sym, Vec<usize>>,
+    pending_finis: u32,
     unit: Unit,
 }
 
@@ -57,6 +58,7 @@ pub(crate) fn resolve_def(program: &Program, def: DefId) -> Unit {
             frames: Vec::new(),
             bindings: Vec::new(),
             in_scope: FxHashMap::default(),
+            pending_finis: 0,
             unit: Unit { parts: Vec::new(), diagnostics: Vec::new(), references: Vec::new() },
         };
         resolver.definition();

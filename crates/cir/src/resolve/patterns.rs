@@ -10,12 +10,19 @@ use crate::types::{Key, Test, Type};
 use meguru_runtime::abi::class;
 use meguru_syntax::ast::{self, Payload};
 
+/// Each nests the decision tree one level deeper.
+const MOST_ARMS: usize = 10_000;
+
 /// The names that a pattern binds, with the variables that the match assigns.
 type Bound = Vec<(ast::Name, Var)>;
 type Payloads = Payload<ast::Pattern, (ast::Name, ast::Pattern)>;
 
 impl Resolver<'_> {
     pub(super) fn match_expr(&mut self, subject: &ast::Expr, written: &[ast::MatchArm]) -> Var {
+        if let Some(arm) = written.get(MOST_ARMS) {
+            self.error(arm.pattern.span, format!("a `match` may have at most {MOST_ARMS} arms"));
+            return self.invalid();
+        }
         let subject = self.operands([subject])[0];
         self.merged(|this, result| {
             let (mut arms, mut regions) = (Vec::new(), Vec::new());

@@ -9,6 +9,9 @@ use meguru_runtime::abi::class;
 use meguru_syntax::ast::{self, ExprKind, ForSource, LogicalOp, StmtKind};
 use meguru_syntax::{Severity, Span};
 
+/// Each nests the code after it one level deeper.
+const MOST_PENDING_FINIS: u32 = 5000;
+
 impl Resolver<'_> {
     pub(super) fn statements(&mut self, block: &ast::Block) {
         self.scope(|this| this.sequence(&block.stmts, None));
@@ -25,10 +28,7 @@ impl Resolver<'_> {
             self.at(stmt.span);
             match (&stmt.kind, result) {
                 (StmtKind::Fini(handler), _) => {
-                    let handler = self.handler(handler);
-                    let body = self.region(|this| this.sequence(rest, result));
-                    self.push(Op::Cleanup(Cleanup::Handler), None, &[], vec![body, handler]);
-                    return;
+                    return self.fini(handler, |this| this.sequence(rest, result));
                 }
                 (StmtKind::Expr(expr), Some(result)) if rest.is_empty() => {
                     return self.temporaries(|this| this.expr_into(expr, result));
@@ -39,6 +39,17 @@ impl Resolver<'_> {
         if let Some(result) = result {
             self.set(result, Op::Const(ast::Literal::Null), &[]);
         }
+    }
+
+    /// A `fini` is a handler around the rest of its block.
+    fn fini(&mut self, handler: &ast::Block, rest: impl FnOnce(&mut Self)) {
+        if self.pending_finis == MOST_PENDING_FINIS {
+            return self.error(handler.span, format!("more than {MOST_PENDING_FINIS} `fini` blocks are pending here"));
+        }
+        self.pending_finis += 1;
+        let (handler, body) = (self.handler(handler), self.region(rest));
+        self.pending_finis -= 1;
+        self.push(Op::Cleanup(Cleanup::Handler), None, &[], vec![body, handler]);
     }
 
     fn handler(&mut self, block: &ast::Block) -> Vec<crate::ir::NodeId> {
@@ -255,8 +266,12 @@ impl Resolver<'_> {
         self.act(Op::Throw, &[failure]);
     }
 
-    /// `handler` gets the thrown value, and a label to leave by if it takes it. Otherwise the failure goes on.
-    pub(super) fn catching(&mut self, body: impl FnOnce(&mut Self), handler: impl FnOnce(&mut Self, Var, Label)) {
+    /// `handler` gets the failure with its value, and a label to leave by if it takes it. Otherwise the failure goes on.
+    pub(super) fn catching(
+        &mut self,
+        body: impl FnOnce(&mut Self),
+        handler: impl FnOnce(&mut Self, (Var, Var), Label),
+    ) {
         let failure = self.builder().body.new_var(Type::NEVER);
         let body = self.region(body);
         let handler = self.region(|this| {
@@ -264,7 +279,7 @@ impl Resolver<'_> {
                 let catchable = this.value(Op::intrinsic("failure_is_catchable"), &[failure]);
                 let offer = |this: &mut Self| {
                     let thrown = this.value(Op::intrinsic("failure_value"), &[failure]);
-                    handler(this, thrown, taken);
+                    handler(this, (failure, thrown), taken);
                 };
                 this.if_else(catchable, offer, |_| {});
                 this.act(Op::Throw, &[failure]);
@@ -277,7 +292,7 @@ impl Resolver<'_> {
         if catches.is_empty() {
             return self.statements(body);
         }
-        let clauses = |this: &mut Self, thrown, taken| {
+        let clauses = |this: &mut Self, (_, thrown), taken| {
             for catch in catches {
                 this.at(catch.span);
                 let fits = this.catches(&catch.ty, thrown);
@@ -339,8 +354,6 @@ impl Resolver<'_> {
         });
         self.sequence(&stmts[..fini.map_or(stmts.len(), |(at, _)| at)], None);
         let Some((at, handler)) = fini else { return self.act(Op::intrinsic("scope_wait"), &[scope]) };
-        let handler = self.handler(handler);
-        let body = self.region(|this| this.scope_body(&stmts[at + 1..], scope));
-        self.push(Op::Cleanup(Cleanup::Handler), None, &[], vec![body, handler]);
+        self.fini(handler, |this| this.scope_body(&stmts[at + 1..], scope));
     }
 }

@@ -5,6 +5,7 @@ use super::functions::FrameKind;
 use super::{Entity, Resolver};
 use crate::ir::{BinaryOp, Emit, Literal, Member, Op, Sym, Var};
 use crate::program::{DefId, DefKind};
+use crate::types::{OWN_TEXT, Test};
 use meguru_syntax::ast::{self, BoxKind};
 
 impl Resolver<'_> {
@@ -73,12 +74,25 @@ impl Resolver<'_> {
                 record(this, value, true);
                 this.act(Op::Return, &[value]);
             },
-            |this, thrown, _| record(this, thrown, false),
+            |this, (_, thrown), _| record(this, thrown, false),
         );
         self.null()
     }
 
+    /// The runtime reports an uncaught failure when no more code can run, so a box gives its own text here.
     fn entry(&mut self) -> Var {
+        let run = |this: &mut Self| {
+            let code = this.run_program();
+            this.act(Op::Return, &[code]);
+        };
+        self.catching(run, |this, (failure, thrown), _| {
+            let has_own_text = this.value(Op::Is(Test::Member(OWN_TEXT.into())), &[thrown]);
+            this.if_else(has_own_text, |this| this.act(Op::intrinsic("failure_describe"), &[failure, thrown]), |_| {});
+        });
+        self.null()
+    }
+
+    fn run_program(&mut self) -> Var {
         for &global in &self.program.initialised_globals {
             self.value(Op::Static(global), &[]);
         }

@@ -6,7 +6,7 @@
 
 use crate::ir::{CloneId, NodeId, Sym};
 use crate::program::Program;
-use crate::types::{Atom, Key, Shape, Test, Type, TypeTable};
+use crate::types::{Atom, Key, OWN_TEXT, Shape, Test, Type, TypeTable};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use meguru_runtime::abi::{ClassId, class};
 use rustc_hash::FxHashMap;
@@ -83,8 +83,6 @@ pub struct Facts {
 
 /// Listed as a member of every object of the runtime.
 pub const NATIVE: &str = "#native";
-/// Listed as a member of every instance that makes its own text.
-pub const OWN_TEXT: &str = "#text";
 
 pub fn position_name(position: u32) -> Sym {
     position.to_string().into()

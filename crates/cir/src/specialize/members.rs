@@ -1,11 +1,11 @@
 //! Expands an operation on a member into a switch over the kinds of receiver, with one direct action for each.
 
 use super::expand::Expander;
-use super::facts::{NATIVE, OWN_TEXT, position_name};
+use super::facts::{NATIVE, position_name};
 use super::{Fact, Source};
 use crate::ir::{Builtin, Emit, Error, ErrorKind, Literal, Member, Op, Sym, Var};
 use crate::program::{BoxId, DefId};
-use crate::types::{Atom, Key, Shape, Test, Type};
+use crate::types::{Atom, Key, OWN_TEXT, Shape, Test, Type};
 use meguru_runtime::abi::class;
 use meguru_runtime::signature::Ty;
 
@@ -80,8 +80,16 @@ impl Expander<'_, '_> {
         }
         let mut arms: Vec<(Type, Vec<Atom>, Plan)> = Vec::new();
         let mut rest = None;
-        for kind in self.receivers(member, ty) {
-            let plan = self.plan(member, args.len() - 1, &kind);
+        let receivers = self.receivers(member, ty);
+        // Atoms of one shape may share a class, so they must share a plan.
+        let holds_own_text = member == Member::Text && receivers.iter().any(|kind| self.may_hold_own_text(kind));
+        for kind in receivers {
+            let plan = match (self.plan(member, args.len() - 1, &kind), &kind) {
+                (Plan::Builtin("text"), Receiver::Object(..) | Receiver::Rest) if holds_own_text => {
+                    Plan::Library("_text_of_parts")
+                }
+                (plan, _) => plan,
+            };
             let at = arms.iter().rposition(|arm| arm.2 == plan).unwrap_or_else(|| {
                 arms.push((Type::NEVER, Vec::new(), plan));
                 arms.len() - 1
@@ -178,7 +186,6 @@ impl Expander<'_, '_> {
             (Member::Text, Object(atom, Shape::Instance(id))) if let Some(def) = program.text_method(*id) => {
                 Plan::OwnText(def, *atom)
             }
-            (Member::Text, _) if self.may_hold_own_text(receiver) => Plan::Library("_text_of_parts"),
             (Member::Text, _) => Plan::Builtin("text"),
             (
                 Member::Walk,

@@ -29,6 +29,8 @@ use std::sync::Arc;
 /// Past these, one general clone takes the remaining calls. The library is shared by all code, so it gets more.
 const CLONES_OF_A_FUNCTION: usize = 8;
 const CLONES_OF_A_LIBRARY_FUNCTION: usize = 64;
+/// A callee further down a chain of calls waits its turn, so that the chain does not fill the stack.
+const DEEPEST_EXPANSION: u32 = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
@@ -60,6 +62,8 @@ struct Solver<'p> {
     program: &'p Program<'p>,
     /// Without it, every variable and parameter has any type.
     optimize: bool,
+    /// How many clones are being expanded, each for a call in the one before.
+    depth: u32,
     facts: Facts,
     clones: PrimaryMap<CloneId, Clone>,
     clones_of: FxHashMap<Source, Vec<CloneId>>,
@@ -70,7 +74,7 @@ struct Solver<'p> {
 
 pub fn specialize(program: &Program, optimize: bool) -> Specialized {
     let (facts, clones, clones_of, prepared, constructions) = Default::default();
-    let mut solver = Solver { program, optimize, facts, clones, clones_of, prepared, constructions };
+    let mut solver = Solver { program, optimize, depth: 0, facts, clones, clones_of, prepared, constructions };
     let entry = solver.new_clone(Source::Function(program.entry.into(), None), Vec::new());
     solver.settle(entry);
     while let Some(stale) = solver.facts.next_stale() {
@@ -135,8 +139,10 @@ impl Solver<'_> {
             }
         }
         // A clone with many callers waits its turn, or it would be expanded again for each of them.
-        if self.clones[id].callers == 1 {
+        if self.clones[id].callers == 1 && self.depth < DEEPEST_EXPANSION {
+            self.depth += 1;
             self.settle(id);
+            self.depth -= 1;
         }
         id
     }

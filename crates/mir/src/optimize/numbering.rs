@@ -122,7 +122,10 @@ impl Numbering<'_> {
         forget(&mut memory, terminator_writes(&terminator));
         self.memory_after[block] = Some(memory);
         (self.function.blocks[block].insts, self.function.blocks[block].terminator) = (insts, terminator);
-        self.dominators.children[block].iter().for_each(|&child| self.visit(child));
+        // Flat code makes a dominator tree as deep as it is long.
+        stacker::maybe_grow(1 << 20, 16 << 20, || {
+            self.dominators.children[block].iter().for_each(|&child| self.visit(child))
+        });
         for undo in self.undo.drain(mark..) {
             match undo {
                 Undo::Computed(key) => drop(self.computed.remove(&key)),

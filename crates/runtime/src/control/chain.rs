@@ -75,14 +75,19 @@ impl FrameClass {
         Self::add_native::<WalkFrame>(&mut table);
         // It has to end the generator that it was running.
         table[native_class::GENERATOR as usize].has_handlers = true;
-        let is_self_contained = !image.classes.iter().any(|class| matches!(class.kind, ClassKind::Cell { per_resumption: true }));
+        let is_self_contained =
+            !image.classes.iter().any(|class| matches!(class.kind, ClassKind::Cell { per_resumption: true }));
         table.extend(image.classes.iter().map(|class| {
             let plain = Self::plain(resume_nothing, class.size);
             let counted = class.fields.iter().filter(|field| matches!(field.repr, Repr::Word | Repr::Pair)).cloned();
             match class.kind {
-                ClassKind::Frame { resume: function, has_handlers } => {
-                    Self { resume: resume(function), has_handlers, is_self_contained, counted: counted.collect(), ..plain }
-                }
+                ClassKind::Frame { resume: function, has_handlers } => Self {
+                    resume: resume(function),
+                    has_handlers,
+                    is_self_contained,
+                    counted: counted.collect(),
+                    ..plain
+                },
                 ClassKind::Cell { per_resumption } => Self { per_resumption, counted: counted.collect(), ..plain },
                 _ => plain,
             }
@@ -91,7 +96,14 @@ impl FrameClass {
     }
 
     fn plain(resume: Resume, size: u32) -> Self {
-        Self { resume, size, has_handlers: false, per_resumption: false, is_self_contained: false, counted: Box::default() }
+        Self {
+            resume,
+            size,
+            has_handlers: false,
+            per_resumption: false,
+            is_self_contained: false,
+            counted: Box::default(),
+        }
     }
 
     fn add_native<T: NativeFrame>(table: &mut [Self]) {

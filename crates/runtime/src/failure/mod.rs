@@ -132,6 +132,13 @@ builtins! {
         }
     }
 
+    /// Puts the text in place of the thrown value, for the report.
+    #[effects(MUTATES)]
+    fn failure_describe(world, mut failure: Native<Failure>, text: crate::builtins::Text) {
+        let thrown = std::mem::replace(&mut failure.value, text.0.retain().into());
+        world.release(thrown);
+    }
+
     fn failure_is_catchable(_world, signal: Raw) -> bool {
         Signal(signal.0).failure().is_some_and(|failure| !failure.cancelling)
     }

@@ -16,7 +16,11 @@ pub enum Key {
 impl Key {
     #[inline(always)]
     pub fn of_text(text: Str) -> Self {
-        if text.as_bytes().first().is_some_and(|&first| first > b'9') { Self::Str(text) } else { Self::of_any_text(text) }
+        if text.as_bytes().first().is_some_and(|&first| first > b'9') {
+            Self::Str(text)
+        } else {
+            Self::of_any_text(text)
+        }
     }
 
     #[inline(never)]

@@ -44,7 +44,9 @@ impl Entry {
         match key {
             Key::Int(number) => self.key_bits == number as u64 && self.key_is_int,
             Key::Str(_) if self.key_is_int => false,
-            Key::Str(text) => self.key_bits == text.word() || self.hash == hash && text.equals(Str::from_word(self.key_bits)),
+            Key::Str(text) => {
+                self.key_bits == text.word() || self.hash == hash && text.equals(Str::from_word(self.key_bits))
+            }
         }
     }
 

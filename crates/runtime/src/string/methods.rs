@@ -20,7 +20,10 @@ pub(crate) fn clamp(position: i64, length: usize) -> usize {
 #[inline]
 fn find(text: &str, wanted: &str) -> Option<usize> {
     match *wanted.as_bytes() {
-        [byte] if let (Some(&first), Some(&last), ..=16) = (text.as_bytes().first_chunk(), text.as_bytes().last_chunk(), text.len()) => {
+        [byte]
+            if let (Some(&first), Some(&last), ..=16) =
+                (text.as_bytes().first_chunk(), text.as_bytes().last_chunk(), text.len()) =>
+        {
             // The lowest byte that is zero in a word, found without a branch for each.
             let position = |chunk| {
                 let others = u64::from_le_bytes(chunk) ^ u64::from_le_bytes([byte; 8]);

@@ -146,7 +146,10 @@ impl Long {
         let has_room = self.0.count() == 1
             && match self.shared() {
                 None => TAIL + self.fields().bytes as usize + 8 <= self.inline_size(),
-                Some(shared) => shared.buffer.room_after(self.range()).is_some_and(|room| room >= 8) && (self.fields().bytes as usize) < LONGEST - 8,
+                Some(shared) => {
+                    shared.buffer.room_after(self.range()).is_some_and(|room| room >= 8)
+                        && (self.fields().bytes as usize) < LONGEST - 8
+                }
             };
         if has_room {
             // SAFETY: there is room for the whole word, which no string covers yet.
@@ -175,7 +178,9 @@ unsafe fn copy_bytes(source: &[u8], target: NonNull<u8>) {
     unsafe {
         match *source {
             [byte] => target.write(byte),
-            _ if let (Some(&first), Some(&last), ..=16) = (source.first_chunk::<8>(), source.last_chunk::<8>(), source.len()) => {
+            _ if let (Some(&first), Some(&last), ..=16) =
+                (source.first_chunk::<8>(), source.last_chunk::<8>(), source.len()) =>
+            {
                 target.cast().write_unaligned(first);
                 target.add(source.len() - 8).cast().write_unaligned(last);
             }
@@ -324,7 +329,11 @@ impl Str {
             // A string on the heap has eight bytes at the least, so the last eight serve for a piece near its end.
             let from = start.min(self.len() - 8);
             let bytes = self.as_bytes()[from..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
-            return Self(bytes.unbounded_shr(8 * (start - from) as u32) & ((1 << (8 * length)) - 1) | SHORT_ASCII | (length as u64) << 56);
+            return Self(
+                bytes.unbounded_shr(8 * (start - from) as u32) & ((1 << (8 * length)) - 1)
+                    | SHORT_ASCII
+                    | (length as u64) << 56,
+            );
         }
         self.part(world, self.offset_of(start)..self.offset_of(end), end - start)
     }
@@ -333,7 +342,11 @@ impl Str {
     #[inline(always)]
     pub fn concat(self, world: &mut World, right: Self) -> Self {
         let is_short_ascii = (right.0 as i64) < SHORT_UNICODE as i64;
-        if is_short_ascii && self.long().is_some_and(|long| long.append_word(right.0)) { self } else { self.concat_slowly(world, right) }
+        if is_short_ascii && self.long().is_some_and(|long| long.append_word(right.0)) {
+            self
+        } else {
+            self.concat_slowly(world, right)
+        }
     }
 
     #[inline(never)]

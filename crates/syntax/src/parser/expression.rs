@@ -84,7 +84,9 @@ impl Parser<'_> {
         match self.kind(0) {
             Kind::Minus => self.begins_next_item(),
             // A map that starts the next statement could not be read as the right side of a remainder.
-            Kind::Percent => self.kind(1) == Kind::LBrace && (self.kind(2) == Kind::RBrace || self.kind(3) == Kind::Arrow),
+            Kind::Percent => {
+                self.kind(1) == Kind::LBrace && (self.kind(2) == Kind::RBrace || self.kind(3) == Kind::Arrow)
+            }
             Kind::Bar => !self.context.awaits_colon && self.at_record_field(1),
             Kind::Lt => self.context.awaits_send_arrow && self.at_pair(0, Kind::Lt, Kind::Minus),
             _ => false,

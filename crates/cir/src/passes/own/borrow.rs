@@ -156,7 +156,11 @@ pub fn infer(module: &Module, function: &mut Function, consumed: &EntitySet<Var>
         roots.of[param] = None;
         borrowed.insert(param);
     }
-    for (node, now) in timeline.nodes.iter().zip(1..).filter(|(node, _)| module.options.optimize && is_load(&node.op)) {
+    for (node, now) in
+        timeline.nodes.iter().zip(1..).filter(|(node, _)| {
+            if module.options.optimize { is_load(&node.op) } else { node.op.is_builtin("pool_add") }
+        })
+    {
         let Some(var) = node.dst.filter(|&var| timeline.assignments[var][0] == now && roots.of[var].is_some()) else {
             continue;
         };

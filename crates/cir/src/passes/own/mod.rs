@@ -18,8 +18,8 @@ pub const PASS: Pass = Pass { name: "own", consumes: &[Family::Hint], produces: 
 fn run(module: &Module, scc: &mut Scc) {
     for function in &mut scc.functions {
         unset::start_unset(&mut function.body);
+        pool::pool_crowded_values(module, function);
         if module.options.optimize {
-            pool::pool_crowded_values(module, function);
             reuse::offer_cells(module, function);
         }
     }
