@@ -2,7 +2,7 @@
 
 mod support;
 
-use support::app;
+use support::{MEGURU, app, run};
 
 fn each(count: usize, text: impl Fn(usize) -> String) -> String {
     (0..count).map(text).collect()
@@ -75,6 +75,13 @@ fn statements_1_000_deep() {
 #[test]
 fn lambdas_1_000_deep() {
     assert_prints(&format!("print({})", nest(1_000, "fn { ", "n", " }()")), "1");
+}
+
+#[test]
+fn a_program_runs_in_2_gib_of_address_space() {
+    let folder = app("print(1)");
+    let mut capped = folder.command("sh", &["-c", "ulimit -v 2097152 && exec \"$0\" app.hako", MEGURU]);
+    assert_eq!(run(capped.env("RAYON_NUM_THREADS", "2"), "").output(), "1\n");
 }
 
 #[test]
