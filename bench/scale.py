@@ -1,15 +1,12 @@
-#!/usr/bin/env python3
+#!/usr/bin/env -S python3 -B
 """Generate a Hako code base, and time `meguru check` and `meguru run` on a tenth of its size and on all of it."""
 
 import argparse
-import os
 import random
-import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
+
+from harness import add_meguru_option, measure, table
 
 LINES_PER_FILE = 155
 WORDS = ["name", "kind", "value", "body", "args", "type", "span", "path", "item", "node", "label", "field"]
@@ -138,20 +135,22 @@ def generate(root: Path, size: int, seed: int) -> tuple[int, int]:
     return sum(map(len, files.values())), len(files)
 
 
-def measure(command: list[str], root: Path) -> tuple[float, float]:
-    """Return the wall seconds and the peak RSS in MiB."""
-    start = time.perf_counter()
-    child = subprocess.Popen(command, cwd=root, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode != 0:
-        sys.exit(f"{' '.join(command)} exited with {child.returncode}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+def evaluate(meguru: str, size: int, runs: int, seed: int = 1) -> str:
+    rows = []
+    for part in (size // 10, size):
+        with tempfile.TemporaryDirectory() as scratch:
+            lines, files = generate(Path(scratch), part, seed)
+            row = [f"{lines:,} lines in {files} files"]
+            for verb in ("check", "run"):
+                seconds, rss = min(measure([meguru, verb, "main.hako"], Path(scratch)) for _ in range(runs))
+                row += [f"{seconds:.3f}", f"{lines / seconds:,.0f}", f"{rss:.0f}"]
+            rows.append(row)
+    return table(["Code base", "`check`, s", "Lines/s", "MiB", "`run`, s", "Lines/s", "MiB"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--meguru", default="target/release/meguru", metavar="BIN")
+    add_meguru_option(parser)
     parser.add_argument("--lines", type=int, default=100_000, metavar="N")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3, help="keep the best of this many runs")
@@ -161,18 +160,7 @@ def main() -> None:
         lines, files = generate(options.write, options.lines, options.seed)
         print(f"{lines:,} lines in {files} files")
         return
-    meguru = os.path.abspath(shutil.which(options.meguru) or options.meguru)
-    samples: dict[str, list[tuple[float, float]]] = {"check": [], "run": []}
-    for size in (options.lines // 10, options.lines):
-        with tempfile.TemporaryDirectory() as scratch:
-            lines, files = generate(Path(scratch), size, options.seed)
-            for verb, results in samples.items():
-                seconds, rss = min(measure([meguru, verb, "main.hako"], Path(scratch)) for _ in range(options.runs))
-                results.append((seconds, rss))
-                rate = f"{lines / seconds:9,.0f} lines/s"
-                print(f"{verb:<5} {lines:8,} lines {files:4} files {seconds:7.3f}s {rate} {rss:5.0f}MiB", flush=True)
-    for verb, (small, large) in samples.items():
-        print(f"{verb}: 10x the code takes {large[0] / small[0]:.1f}x the time, {large[1] / small[1]:.1f}x the memory")
+    print(evaluate(options.meguru, options.lines, options.runs, options.seed))
 
 
 if __name__ == "__main__":
