@@ -1,5 +1,6 @@
 //! The optimizations that need the graph, and that Cranelift does not make.
 
+mod chains;
 mod duplicate;
 mod floats;
 mod numbering;
@@ -51,6 +52,9 @@ pub fn optimize(function: &mut Function, check: Check) -> Result<(), InternalErr
                 run("number-values", numbering::number_values)?;
                 run("tidy", tidy::tidy)?;
             }
+        }
+        if run("merge-comparisons", chains::merge_comparisons)? {
+            run("tidy", tidy::tidy)?;
         }
         while run("select-values", selection::select_values)? {
             run("tidy", tidy::tidy)?;

@@ -366,6 +366,12 @@ impl Numbering<'_> {
         while let (Some((op, args)), [case]) = (&self.definitions[*value], &mut cases[..]) {
             match (op, args.get(1).and_then(|&right| self.function.bits(right))) {
                 (Op::BinOp(BinOp::Xor), Some(bits)) => *case ^= bits,
+                // A character is compared by its byte.
+                (Op::BinOp(BinOp::Or), Some(bits))
+                    if bits << 8 == 0 && *case & bits == bits && self.ranges.is_small(self.function, args[0]) =>
+                {
+                    *case ^= bits
+                }
                 (Op::BinOp(BinOp::Add), Some(bits)) if self.is_boolean(args[0]) => *case = case.wrapping_sub(bits),
                 (Op::Compare(Compare::Eq), Some(bits)) if *case <= 1 => {
                     if *case == 0 {
