@@ -10,6 +10,18 @@ use meguru_syntax::ast::{self, BoxKind, ExprKind, LogicalOp};
 use meguru_syntax::{Diagnostic, Severity, Span};
 use std::hash::{BuildHasher, Hash};
 
+/// Liveness costs the square of the values that are live together.
+const MOST_EARLY_ELEMENTS: usize = 256;
+
+fn is_constant(expr: &ast::Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Literal(_) => true,
+        ExprKind::Array(elements) => elements.iter().all(is_constant),
+        ExprKind::Map(entries) => entries.iter().all(|entry| is_constant(&entry.1)),
+        _ => false,
+    }
+}
+
 impl Resolver<'_> {
     /// Leaves the expression's own span as the current one.
     pub(super) fn expr(&mut self, expr: &ast::Expr) -> Var {
@@ -51,6 +63,25 @@ impl Resolver<'_> {
         if matches!(op, Op::Unary(_) | Op::Binary(_)) { self.value(op, &args) } else { self.temporary(op, &args) }
     }
 
+    /// Makes the collection after its elements, so that a continuation captured in one does not share it half built.
+    /// Constant elements capture nothing and wait their turn, which keeps few values live in a long table.
+    fn collection<'e>(
+        &mut self,
+        constructor: &'static str,
+        elements: impl Iterator<Item = &'e ast::Expr> + Clone,
+        add: impl Fn(&mut Self, Var, usize, Var),
+    ) -> Var {
+        let computed = elements.clone().filter(|element| !is_constant(element));
+        let mut early = self.operands(computed.take(MOST_EARLY_ELEMENTS)).into_iter();
+        let collection = self.temporary(Op::intrinsic(constructor), &[]);
+        for (index, element) in elements.enumerate() {
+            let ready = if is_constant(element) { None } else { early.next() };
+            let value = ready.unwrap_or_else(|| self.expr(element));
+            add(self, collection, index, value);
+        }
+        collection
+    }
+
     fn evaluate(&mut self, expr: &ast::Expr) -> Var {
         match &expr.kind {
             ExprKind::Error => self.invalid(),
@@ -67,21 +98,14 @@ impl Resolver<'_> {
                 self.error(expr.span, "`me` can only be used in the methods of a box");
                 self.invalid()
             }),
-            ExprKind::Array(elements) => {
-                let array = self.temporary(Op::intrinsic("array_new"), &[]);
-                for element in elements {
-                    let element = self.expr(element);
-                    self.act(Op::intrinsic("array_push"), &[array, element]);
-                }
-                array
-            }
+            ExprKind::Array(elements) => self.collection("array_new", elements.iter(), |this, array, _, element| {
+                this.act(Op::intrinsic("array_push"), &[array, element]);
+            }),
             ExprKind::Map(entries) => {
-                let map = self.temporary(Op::intrinsic("map_new"), &[]);
-                for (key, value) in entries {
-                    let (value, key) = (self.expr(value), self.constant(Literal::String(key.text.clone())));
-                    self.act(Op::intrinsic("map_set"), &[map, key, value]);
-                }
-                map
+                self.collection("map_new", entries.iter().map(|entry| &entry.1), |this, map, index, value| {
+                    let key = this.constant(Literal::String(entries[index].0.text.clone()));
+                    this.act(Op::intrinsic("map_set"), &[map, key, value]);
+                })
             }
             ExprKind::Tuple(parts) => self.apply(Op::Make(Shape::Tuple(parts.len() as u32)), parts),
             ExprKind::Record { base, fields } => self.record(base.as_deref(), fields),

@@ -29,7 +29,11 @@ impl Expander<'_, '_> {
             Receiver::Object(atom, Shape::Instance(id)) => match program.property(*id, name) {
                 Some(getter) => Plan::Call(getter, Some(*atom)),
                 None if let Some(error) = self.private_error(*id, name, inside) => error,
-                None if self.facts().holds(Fact::Placed(*atom, name)) => Plan::Load(Key::Name(name)),
+                None if self.facts().holds(Fact::Placed(*atom, name)) => {
+                    let hides_method =
+                        program.field(*id, name).is_none() && program.methods(*id, name).next().is_some();
+                    if hides_method { Plan::LoadOrBind(name) } else { Plan::Load(Key::Name(name)) }
+                }
                 None if program.methods(*id, name).next().is_some() => Plan::Bind(name),
                 None if !self.outside_layout(&[*atom], false, name).is_never() => Plan::GetByName(name),
                 None => Plan::Null,

@@ -36,6 +36,8 @@ pub enum Plan {
     OpenRecordField(Sym),
     OpenRecordHas(Sym),
     Bind(Sym),
+    /// A method, until a field of its name is assigned.
+    LoadOrBind(Sym),
     /// A definition, with the receiver if it takes one.
     Call(DefId, Option<Atom>),
     Closure(Atom),
@@ -73,6 +75,7 @@ impl Expander<'_, '_> {
                 Member::Method(name)
                     if ["is", "type_name"].contains(&name.as_str()) && !self.program.member_names.contains(&name) =>
                 {
+                    self.check_not_finalised(receiver, &[])?;
                     self.universal(name, &with_receiver(receiver))
                 }
                 _ => self.call(Source::Dispatcher(member, args.len()), &with_receiver(receiver)),
@@ -325,6 +328,12 @@ impl Expander<'_, '_> {
                 self.call_builtin("has_field", &[receiver, name])
             }
             Plan::Bind(name) => Some(self.make(Shape::Bound(name), &[receiver])),
+            Plan::LoadOrBind(name) => {
+                let field = self.load(receiver, atoms, Key::Name(name))?;
+                self.split(field, Test::Primitive(Type::NULL), |this, field, is_absent| {
+                    Some(if is_absent { this.make(Shape::Bound(name), &[receiver]) } else { field })
+                })
+            }
             Plan::Call(def, atom) => {
                 let takes_receiver = !matches!(self.program.defs[def].kind, crate::program::DefKind::Function(_));
                 self.call(
@@ -415,10 +424,15 @@ impl Expander<'_, '_> {
 
     pub fn is_finalised(&mut self, receiver: Var, atoms: &[Atom]) -> Var {
         let is_instance = |this: &Self, atom| matches!(this.solver.facts.types.shape(atom), Shape::Instance(_));
-        if !atoms.iter().any(|&atom| is_instance(self, atom) && self.facts().holds(Fact::Finalisable(atom))) {
+        let is_listed =
+            atoms.iter().any(|&atom| is_instance(self, atom) && self.facts().holds(Fact::Finalisable(atom)));
+        if !is_listed && !self.ty(receiver).may_be(Type::UNKNOWN) {
             return self.boolean(false);
         }
-        self.typed(Op::IsFinalised, &[receiver], Type::BOOL)
+        let finalised = self.split(receiver, Test::Instance, |this, receiver, is_instance| {
+            Some(if is_instance { this.typed(Op::IsFinalised, &[receiver], Type::BOOL) } else { this.boolean(false) })
+        });
+        finalised.unwrap_or_else(|| self.boolean(false))
     }
 
     fn check_not_finalised(&mut self, receiver: Var, atoms: &[Atom]) -> Option<()> {

@@ -124,11 +124,9 @@ impl Counter<'_> {
         let on_error = builder.take_regions(id).pop();
         let node = builder.body.nodes[id].clone();
         let owned_dst = node.dst.filter(|&dst| self.is_owned(dst));
-        if matches!(node.op, Op::Copy)
-            && node.dst == Some(node.args[0])
-            && owned_dst.is_none_or(|var| self.liveness.after[id].contains(var))
-        {
-            return;
+        if matches!(node.op, Op::Copy) && node.dst == Some(node.args[0]) {
+            let dying = self.roots.of[node.args[0]].filter(|&root| !self.liveness.after[id].contains(root));
+            return self.release(builder, &dying.into_iter().collect());
         }
         let mut survivors = self.liveness.after[id].clone();
         let is_dst_live = owned_dst.is_some_and(|dst| survivors.contains(dst));
