@@ -78,6 +78,20 @@ impl Expander<'_, '_> {
                     self.check_not_finalised(receiver, &[])?;
                     self.universal(name, &with_receiver(receiver))
                 }
+                // The dispatcher would not know a name that is written here.
+                Member::Method(name)
+                    if [("getField", 2), ("setField", 3)].contains(&(name.as_str(), args.len()))
+                        && !self.program.member_names.contains(&name)
+                        && self.constants.contains_key(&args[1]) =>
+                {
+                    self.split(receiver, Test::Instance, |this, receiver, is_instance| {
+                        if is_instance {
+                            this.universal(name, &with_receiver(receiver))
+                        } else {
+                            this.call(Source::Dispatcher(member, args.len()), &with_receiver(receiver))
+                        }
+                    })
+                }
                 _ => self.call(Source::Dispatcher(member, args.len()), &with_receiver(receiver)),
             };
         }
