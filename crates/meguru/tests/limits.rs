@@ -92,3 +92,11 @@ fn what_is_past_a_limit_is_refused() {
     }
     app(&format!("1{}", " + 1".repeat(200_000))).meguru(&["app.hako"]).assert_ends(1, &["app.hako:1:", "100000"]);
 }
+
+#[test]
+fn too_many_arms_or_pending_blocks_are_refused() {
+    let arms = format!("print(match 1 {{ {} _ => 0 }})", each(10_001, |i| format!("{i} => 1, ")));
+    app(&arms).meguru(&["app.hako"]).assert_ends(1, &["app.hako:1:", "10000 arms"]);
+    let blocks = format!("function main() {{ {} }}", "fini { print(1) } ".repeat(5_001));
+    app(&blocks).meguru(&["app.hako"]).assert_ends(1, &["app.hako:1:", "5000 `fini` blocks"]);
+}
