@@ -27,13 +27,20 @@ enum Step {
     Optimize(Pass),
     /// Rebuilds the SCCs from the calls that remain.
     Regroup,
+    /// Adds to the summaries what callers tell of their callees.
+    Survey(fn(&mut Module)),
     Reach(Stage),
 }
 
 const PIPELINE: &[Step] = &[
     Step::Regroup,
     Step::Reach(Stage::Specialized),
+    Step::Survey(passes::tail_shifts::find_delimiters),
+    Step::Optimize(passes::effects::PASS),
+    Step::Optimize(passes::tail_shifts::PASS),
     Step::Run(passes::lifetimes::PASS),
+    Step::Optimize(passes::tail_calls::PASS),
+    Step::Regroup,
     Step::Optimize(passes::effects::PASS),
     Step::Optimize(passes::inline::PASS),
     Step::Optimize(passes::fuse::PASS),
@@ -107,6 +114,7 @@ pub fn lower<'p>(
                 run(&mut module, pass, &allowed, handlers_remain)?;
             }
             Step::Regroup => module.regroup(),
+            Step::Survey(survey) => guarded("survey", start, || survey(&mut module))?,
             Step::Reach(stage) => {
                 observe(*stage, &module);
                 if *stage == last {

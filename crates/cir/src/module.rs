@@ -61,6 +61,8 @@ pub struct Summary {
     /// It may run many times: it is reached from a loop or a recursion.
     pub is_hot: bool,
     pub call_sites: u32,
+    /// The tag of the one-shot delimiter that is always the nearest, with no handler pending inside it.
+    pub delimiter: Option<i64>,
     /// Which parameters take over the caller's reference.
     pub owned: Vec<bool>,
     /// Which parameters are only looked at, so that their objects may be in the caller's arena.

@@ -204,6 +204,11 @@ impl Program<'_> {
         self.lineage(id).find_map(|(owner, info)| Some((owner, info.fields.iter().find(|field| field.name == name)?)))
     }
 
+    /// The box that declares the field, if it is private.
+    pub fn private_owner(&self, id: BoxId, name: Sym) -> Option<BoxId> {
+        self.field(id, name).filter(|(_, field)| field.private).map(|(owner, _)| owner)
+    }
+
     /// The method that gives the text of an instance.
     pub fn text_method(&self, id: BoxId) -> Option<DefId> {
         ["toString", "str", "stringify"].into_iter().find_map(|name| self.method(id, name.into(), 0))

@@ -100,3 +100,14 @@ fn too_many_arms_or_pending_blocks_are_refused() {
     let blocks = format!("function main() {{ {} }}", "fini { print(1) } ".repeat(5_001));
     app(&blocks).meguru(&["app.hako"]).assert_ends(1, &["app.hako:1:", "5000 `fini` blocks"]);
 }
+
+#[test]
+fn resumptions_do_not_share_a_long_literal() {
+    let (elements, entries) = (each(600, |_| "n, ".into()), each(600, |i| format!("'k{i}' => n, ")));
+    let body = format!(
+        "local all = []\nresetn {{ all.push([{elements} shift k {{ k(1)  k(2) }}]) }}\n\
+         resetn {{ all.push(%{{{entries} 'last' => shift k {{ k(3)  k(4) }}}}) }}\n\
+         print((all[0][600], all[1][600], all[2].last, all[3].last))"
+    );
+    assert_prints(&body, "(1, 2, 3, 4)");
+}

@@ -58,8 +58,8 @@ fn overflow_map(class: &Class, object: Object) -> Option<Native<Map>> {
 }
 
 fn layout_field<'a>(class: &'a Class, name: &str) -> Option<&'a Field> {
-    let overflow = overflow_field(class).map(|field| field.offset);
-    class.fields.iter().find(|field| field.name == name && Some(field.offset) != overflow)
+    // The compiler's own fields have names that no program can write.
+    class.fields.iter().find(|field| field.name == name).filter(|_| !name.starts_with('#'))
 }
 
 fn find_field(world: &World, value: Value, name: Str) -> Option<Value> {

@@ -360,6 +360,7 @@ impl<'p> Walk<'_, 'p> {
         let class = match name {
             "reset" => return self.reset(node),
             "shift" => return self.shift(node),
+            "unshared" => return self.types[node.args[0]],
             "array_new" => class::ARRAY,
             "map_new" => class::MAP,
             "channel_new" => class::CHANNEL,

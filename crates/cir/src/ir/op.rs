@@ -48,6 +48,10 @@ impl Error {
     pub fn new(kind: ErrorKind, message: impl AsRef<str>) -> Error {
         Error { kind, message: message.as_ref().into() }
     }
+
+    pub fn stack_overflow() -> Error {
+        Error::new(ErrorKind::StackOverflow, "calls are nested too deeply")
+    }
 }
 
 /// An operation on the member of a value. A value of unknown type has one dispatching function for each.

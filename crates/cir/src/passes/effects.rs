@@ -72,7 +72,7 @@ pub fn of_node(module: &Module, own: Effects, body: &Body, node: &Node) -> Effec
         }
         Op::Builtin(builtin, _) => match builtin.name {
             "generator_next" | "generator_delegate" => generators(),
-            "shift" => Effects { shifts: true, ..EVERYTHING },
+            "shift" | "shift_out" => Effects { shifts: true, ..EVERYTHING },
             "reset" | "continuation_resume" => Effects {
                 waits: module.suspends_past_delimiters,
                 shifts: module.suspends_past_delimiters,

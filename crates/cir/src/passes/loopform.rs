@@ -2,9 +2,7 @@
 //! whose turn ends in a signal. Error edges become explicit here, as `Throw` signals.
 
 use super::{Effects, Pass, effects};
-use crate::ir::{
-    Builder, Cleanup, Emit, Error, ErrorKind, Family, Label, NodeId, Op, Seq, Signal, SignalKind, Surroundings, Var,
-};
+use crate::ir::{Builder, Cleanup, Emit, Error, Family, Label, NodeId, Op, Seq, Signal, SignalKind, Surroundings, Var};
 use crate::module::{Module, Scc};
 use crate::types::Type;
 use std::collections::BTreeSet;
@@ -135,8 +133,7 @@ fn run(module: &Module, scc: &mut Scc) {
 impl Former<'_> {
     fn check_stack(&mut self) {
         let exhausted = self.typed(Op::StackExhausted, &[], Type::BOOL);
-        let error = Error::new(ErrorKind::StackOverflow, "calls are nested too deeply");
-        self.if_else(exhausted, |this| this.throw(Op::Failure(error), &[]), |_| {});
+        self.if_else(exhausted, |this| this.throw(Op::Failure(Error::stack_overflow()), &[]), |_| {});
     }
 
     fn leave(&mut self, is_reached: bool, fails: bool, payload: Var) {

@@ -1,4 +1,4 @@
-//! The passes over specialized CIR, in the order in which the driver runs them.
+//! The passes over specialized CIR. The driver has their order.
 
 pub(crate) mod append;
 pub(crate) mod arena;
@@ -17,6 +17,9 @@ pub(crate) mod scalars;
 mod simplify;
 pub(crate) mod stores;
 pub(crate) mod suspend;
+pub(crate) mod tail_calls;
+mod tail_position;
+pub(crate) mod tail_shifts;
 
 pub use effects::{Effects, may_suspend};
 pub use loops::{ControlAware, LoopFacts};

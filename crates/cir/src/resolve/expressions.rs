@@ -6,12 +6,13 @@ use super::{Entity, Resolver};
 use crate::ir::{BinaryOp, Emit, Error, ErrorKind, Literal, Member, Op, Sym, Var};
 use crate::program::{BoxId, FuncId};
 use crate::types::{Key, Shape, Test, Type};
+use meguru_runtime::builtins;
 use meguru_syntax::ast::{self, BoxKind, ExprKind, LogicalOp};
 use meguru_syntax::{Diagnostic, Severity, Span};
 use std::hash::{BuildHasher, Hash};
 
 /// Liveness costs the square of the values that are live together.
-const MOST_EARLY_ELEMENTS: usize = 256;
+const BATCH_OF_ELEMENTS: usize = 256;
 
 fn is_constant(expr: &ast::Expr) -> bool {
     match &expr.kind {
@@ -63,7 +64,8 @@ impl Resolver<'_> {
         if matches!(op, Op::Unary(_) | Op::Binary(_)) { self.value(op, &args) } else { self.temporary(op, &args) }
     }
 
-    /// Makes the collection after its elements, so that a continuation captured in one does not share it half built.
+    /// A continuation that is captured in an element must not share the half-built collection among its resumptions.
+    /// So elements are computed first, a batch at a time, and each later batch goes into a collection of its own.
     /// Constant elements capture nothing and wait their turn, which keeps few values live in a long table.
     fn collection<'e>(
         &mut self,
@@ -71,15 +73,18 @@ impl Resolver<'_> {
         elements: impl Iterator<Item = &'e ast::Expr> + Clone,
         add: impl Fn(&mut Self, Var, usize, Var),
     ) -> Var {
-        let computed = elements.clone().filter(|element| !is_constant(element));
-        let mut early = self.operands(computed.take(MOST_EARLY_ELEMENTS)).into_iter();
-        let collection = self.temporary(Op::intrinsic(constructor), &[]);
+        let mut computed = elements.clone().filter(|element| !is_constant(element));
+        let mut batch = self.operands(computed.by_ref().take(BATCH_OF_ELEMENTS)).into_iter();
+        let mut collection = self.value(Op::intrinsic(constructor), &[]);
         for (index, element) in elements.enumerate() {
-            let ready = if is_constant(element) { None } else { early.next() };
-            let value = ready.unwrap_or_else(|| self.expr(element));
+            if !is_constant(element) && batch.len() == 0 {
+                batch = self.operands(computed.by_ref().take(BATCH_OF_ELEMENTS)).into_iter();
+                collection = self.value(Op::intrinsic("unshared"), &[collection]);
+            }
+            let value = if is_constant(element) { None } else { batch.next() }.unwrap_or_else(|| self.expr(element));
             add(self, collection, index, value);
         }
-        collection
+        self.temporary(Op::Copy, &[collection])
     }
 
     fn evaluate(&mut self, expr: &ast::Expr) -> Var {
@@ -265,7 +270,7 @@ impl Resolver<'_> {
     pub(super) fn unknown(&self, name: &ast::Name, what: &str) -> Diagnostic {
         let locals = self.in_scope.iter().filter(|(_, stack)| !stack.is_empty()).map(|(name, _)| name.as_str());
         let methods = self.owner.iter().flat_map(|&owner| self.program.boxes[owner].methods.keys()).map(Sym::as_str);
-        let builtins = meguru_runtime::builtins::all().iter().flat_map(|builtin| builtin.functions).copied();
+        let builtins = builtins::all().iter().flat_map(|builtin| builtin.functions).copied();
         self.program.unknown(name, what, locals.chain(methods).chain(builtins))
     }
 
@@ -280,7 +285,7 @@ impl Resolver<'_> {
     }
 
     fn name(&mut self, name: &ast::Name) -> Var {
-        self.known_name(name).unwrap_or_else(|| {
+        self.known_name(name).or_else(|| self.built_in_value(name)).unwrap_or_else(|| {
             let is_field = self.owner.is_some_and(|owner| self.program.field(owner, sym(name)).is_some());
             let unknown = self.unknown(name, "variable");
             self.report(if is_field {
@@ -326,16 +331,23 @@ impl Resolver<'_> {
         Some(self.construct(variant, name.span, Vec::new()))
     }
 
+    /// A built-in function as a value is a lambda that calls it.
+    fn built_in_value(&mut self, name: &ast::Name) -> Option<Var> {
+        let builtin = *builtins::all().iter().find(|builtin| builtin.functions.contains(&&*name.text))?;
+        let (func, _) = self.nested(FrameKind::Lambda, name.span, |this| {
+            let args: Vec<Var> = builtin.params.iter().map(|_| this.parameter()).collect();
+            this.value(Op::Intrinsic(builtin), &args)
+        });
+        Some(self.value(Op::Make(Shape::Closure(func)), &[]))
+    }
+
     fn function_value(&mut self, functions: Vec<FuncId>) -> Var {
         self.value(Op::Make(Shape::Functions(functions.into())), &[])
     }
 
     /// The enclosing box, if that matters for reaching the field.
     fn inside(&self, name: Sym) -> Option<BoxId> {
-        self.owner
-            .and_then(|owner| self.program.field(owner, name))
-            .filter(|(_, field)| field.private)
-            .map(|(owner, _)| owner)
+        self.program.private_owner(self.owner?, name)
     }
 
     fn get_field(&mut self, object: Var, name: Sym) -> Var {

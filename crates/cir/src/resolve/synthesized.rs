@@ -54,20 +54,25 @@ impl Resolver<'_> {
         let me = self.parameter();
         let [gave, outcome] = ["gave", "outcome"].map(|part| Sym::from(format!("#{name} {part}")));
         let get = |this: &mut Self, name| this.value(Op::Member(Member::Get { name, inside: None }), &[me]);
+        let repeat_if_known = |this: &mut Self| {
+            for succeeded in [true, false] {
+                let (state, wanted) = (get(this, gave), this.constant(Literal::Bool(succeeded)));
+                let known = this.value(Op::Binary(BinaryOp::Eq), &[state, wanted]);
+                let repeat = |this: &mut Self| match get(this, outcome) {
+                    value if succeeded => this.act(Op::Return, &[value]),
+                    value => this.throw(value),
+                };
+                this.if_else(known, repeat, |_| {});
+            }
+        };
         let record = |this: &mut Self, value, succeeded| {
+            // If the body waited, another task may have finished first.
+            repeat_if_known(this);
             this.set_field(me, outcome, value);
             let succeeded = this.constant(Literal::Bool(succeeded));
             this.set_field(me, gave, succeeded);
         };
-        for succeeded in [true, false] {
-            let (state, wanted) = (get(self, gave), self.constant(Literal::Bool(succeeded)));
-            let known = self.value(Op::Binary(BinaryOp::Eq), &[state, wanted]);
-            let repeat = |this: &mut Self| match get(this, outcome) {
-                value if succeeded => this.act(Op::Return, &[value]),
-                value => this.throw(value),
-            };
-            self.if_else(known, repeat, |_| {});
-        }
+        repeat_if_known(self);
         self.catching(
             |this| {
                 let value = this.value(Op::CallFunction(compute.into()), &[me]);

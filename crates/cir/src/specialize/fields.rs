@@ -3,7 +3,7 @@
 use super::Fact;
 use super::expand::Expander;
 use super::members::{Plan, Receiver};
-use crate::ir::{Emit, Error, ErrorKind, Member, Op, Sym, Var};
+use crate::ir::{Emit, Error, ErrorKind, Op, Sym, Var};
 use crate::program::BoxId;
 use crate::types::{Atom, Key, Shape, Test, Type};
 use meguru_runtime::abi::class;
@@ -12,10 +12,14 @@ fn no_record_field(name: Sym) -> Error {
     Error::new(ErrorKind::NameError, format!("this record has no field `{name}`"))
 }
 
+/// Tells a null that was assigned over a method from a field that never was.
+fn assignment_mark(name: Sym) -> Key {
+    Key::Name(format!("#{name} assigned").into())
+}
+
 impl Expander<'_, '_> {
     fn private_error(&self, id: BoxId, name: Sym, inside: Option<BoxId>) -> Option<Plan> {
-        let (owner, _) =
-            self.program.field(id, name).filter(|(owner, field)| field.private && inside != Some(*owner))?;
+        let owner = self.program.private_owner(id, name).filter(|&owner| inside != Some(owner))?;
         Some(Plan::Fail(Error::new(
             ErrorKind::NameError,
             format!("the field `{name}` is private to {}", self.program.boxes[owner].name),
@@ -29,12 +33,8 @@ impl Expander<'_, '_> {
             Receiver::Object(atom, Shape::Instance(id)) => match program.property(*id, name) {
                 Some(getter) => Plan::Call(getter, Some(*atom)),
                 None if let Some(error) = self.private_error(*id, name, inside) => error,
-                None if self.facts().holds(Fact::Placed(*atom, name)) => {
-                    let hides_method =
-                        program.field(*id, name).is_none() && program.methods(*id, name).next().is_some();
-                    if hides_method { Plan::LoadOrBind(name) } else { Plan::Load(Key::Name(name)) }
-                }
-                None if program.methods(*id, name).next().is_some() => Plan::Bind(name),
+                None if self.may_hide_method(*id, name) => Plan::FieldOrMethod(name, *atom),
+                None if self.facts().holds(Fact::Placed(*atom, name)) => Plan::Load(Key::Name(name)),
                 None if !self.outside_layout(&[*atom], false, name).is_never() => Plan::GetByName(name),
                 None => Plan::Null,
             },
@@ -53,6 +53,40 @@ impl Expander<'_, '_> {
         }
     }
 
+    fn may_hide_method(&self, id: BoxId, name: Sym) -> bool {
+        self.program.field(id, name).is_none() && self.program.methods(id, name).next().is_some()
+    }
+
+    /// Whether an instance may have been given a field of this name, which its box does not declare.
+    pub fn may_have_field(&mut self, atom: Atom, name: Sym) -> bool {
+        self.facts().holds(Fact::Placed(atom, name)) || !self.outside_layout(&[atom], false, name).is_never()
+    }
+
+    /// A method is read as a value until a field of its name is assigned.
+    pub fn field_or_method(&mut self, object: Var, atom: Atom, name: Sym) -> Option<Var> {
+        let is_placed = self.facts().holds(Fact::Placed(atom, name));
+        let is_assigned = if is_placed {
+            let mark = self.load(object, &[atom], assignment_mark(name))?;
+            self.test(mark, Test::Primitive(Type::BOOL))
+        } else if self.may_have_field(atom, name) {
+            let key = self.name_literal(name);
+            self.call_builtin("has_field", &[object, key])?
+        } else {
+            self.boolean(false)
+        };
+        self.select(is_assigned, |this, is_assigned| match (is_assigned, is_placed) {
+            (true, true) => this.load(object, &[atom], Key::Name(name)),
+            (true, false) => this.get_by_name(object, &[atom], name),
+            (false, _) => Some(this.make(Shape::Bound(name), &[object])),
+        })
+    }
+
+    pub fn hide_method(&mut self, object: Var, atoms: &[Atom], name: Sym, value: Var) -> Option<Var> {
+        let assigned = self.boolean(true);
+        self.store_key(object, atoms, assignment_mark(name), assigned)?;
+        self.store_key(object, atoms, Key::Name(name), value)
+    }
+
     pub fn plan_set(&mut self, name: Sym, inside: Option<BoxId>, receiver: &Receiver) -> Plan {
         let refuse = |message: String| Plan::Fail(Error::new(ErrorKind::TypeError, message));
         match receiver {
@@ -61,6 +95,7 @@ impl Expander<'_, '_> {
                     refuse(format!("the property `{name}` cannot be assigned"))
                 }
                 _ if let Some(error) = self.private_error(*id, name, inside) => error,
+                _ if self.may_hide_method(*id, name) => Plan::HideMethod(name),
                 field => Plan::Store(
                     name,
                     field.filter(|(_, field)| field.weak || field.annotation.is_some()).map(|(owner, _)| owner),
@@ -171,40 +206,5 @@ impl Expander<'_, '_> {
             sources.extend(facts.holds(Fact::HasEscaped(atom)).then_some(Fact::AnyLoose));
         }
         self.joined(sources)
-    }
-
-    /// `getField` and `setField`, on maps and instances. Only a name that is not `written` widens the fields.
-    pub fn computed_field(&mut self, written: Option<Sym>, args: &[Var]) -> Option<Var> {
-        self.split(args[0], Test::Native(class::MAP), |this, object, is_map| {
-            let args = [&[object], &args[1..]].concat();
-            match (written, args.get(2)) {
-                (_, None) if is_map => this.call_builtin("map_get", &args),
-                (_, Some(_)) if is_map => this.call_builtin("map_set", &args),
-                (Some(name), None) => {
-                    this.member(Member::Get { name, inside: this.enclosing_private(name) }, &[object], false)
-                }
-                (Some(name), Some(&value)) => {
-                    this.member(Member::Set { name, inside: this.enclosing_private(name) }, &[object, value], false)
-                }
-                (None, value) => {
-                    let error = || Error::new(ErrorKind::TypeError, "the name of a field must be a string, not {type}");
-                    let name = this.require(args[1], Test::Primitive(Type::STRING), error)?;
-                    let instances = this.passing(object, Test::Instance);
-                    let atoms = this.facts().types.atoms_of(instances).clone();
-                    let fields = this.all_fields(&atoms);
-                    let Some(&value) = value else {
-                        return this.giving(Op::builtin("get_field"), &[object, name], fields.with(Type::NULL));
-                    };
-                    let ty = this.ty(value);
-                    for &atom in atoms.iter() {
-                        let keys: Vec<Key> =
-                            this.facts().atoms[atom].keys.iter().copied().chain([Key::Element]).collect();
-                        keys.into_iter().for_each(|key| this.facts().flow(Fact::Part(atom, key), ty));
-                    }
-                    this.facts().flow(Fact::Computed, ty);
-                    this.giving(Op::builtin("set_field"), &[object, name, value], Type::NULL)
-                }
-            }
-        })
     }
 }

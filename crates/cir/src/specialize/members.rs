@@ -36,8 +36,9 @@ pub enum Plan {
     OpenRecordField(Sym),
     OpenRecordHas(Sym),
     Bind(Sym),
-    /// A method, until a field of its name is assigned.
-    LoadOrBind(Sym),
+    FieldOrMethod(Sym, Atom),
+    /// Assigns a field that has the name of a method.
+    HideMethod(Sym),
     /// A definition, with the receiver if it takes one.
     Call(DefId, Option<Atom>),
     Closure(Atom),
@@ -78,11 +79,11 @@ impl Expander<'_, '_> {
                     self.check_not_finalised(receiver, &[])?;
                     self.universal(name, &with_receiver(receiver))
                 }
-                // The dispatcher would not know a name that is written here.
+                // The dispatcher would know neither a name that is written here, nor the box that this is in.
                 Member::Method(name)
                     if [("getField", 2), ("setField", 3)].contains(&(name.as_str(), args.len()))
                         && !self.program.member_names.contains(&name)
-                        && self.constants.contains_key(&args[1]) =>
+                        && (self.constants.contains_key(&args[1]) || self.sees_private_fields()) =>
                 {
                     self.split(receiver, Test::Instance, |this, receiver, is_instance| {
                         if is_instance {
@@ -263,7 +264,10 @@ impl Expander<'_, '_> {
             }
             Receiver::Object(atom, Shape::Instance(id)) => match self.program.method(*id, name, arity) {
                 Some(def) => return Plan::Call(def, Some(*atom)),
-                None => !matches!(self.plan_get(name, None, receiver), Plan::Null | Plan::Bind(_)),
+                None => match self.plan_get(name, None, receiver) {
+                    Plan::FieldOrMethod(..) => self.may_have_field(*atom, name),
+                    plan => plan != Plan::Null,
+                },
             },
             Receiver::Object(_, Shape::Record(names)) => names.contains(&name),
             Receiver::Object(_, Shape::Native(class::MAP | class::OPEN_RECORD)) => true,
@@ -342,12 +346,8 @@ impl Expander<'_, '_> {
                 self.call_builtin("has_field", &[receiver, name])
             }
             Plan::Bind(name) => Some(self.make(Shape::Bound(name), &[receiver])),
-            Plan::LoadOrBind(name) => {
-                let field = self.load(receiver, atoms, Key::Name(name))?;
-                self.split(field, Test::Primitive(Type::NULL), |this, field, is_absent| {
-                    Some(if is_absent { this.make(Shape::Bound(name), &[receiver]) } else { field })
-                })
-            }
+            Plan::FieldOrMethod(name, atom) => self.field_or_method(receiver, atom, name),
+            Plan::HideMethod(name) => self.hide_method(receiver, atoms, name, args[1]),
             Plan::Call(def, atom) => {
                 let takes_receiver = !matches!(self.program.defs[def].kind, crate::program::DefKind::Function(_));
                 self.call(
@@ -405,11 +405,18 @@ impl Expander<'_, '_> {
 
     /// The box that declares this private field, if the code being expanded is inside it.
     pub fn enclosing_private(&self, name: Sym) -> Option<BoxId> {
+        self.program.private_owner(self.enclosing_box()?, name)
+    }
+
+    fn sees_private_fields(&self) -> bool {
+        let boxes = &self.program.boxes;
+        let lineage = self.enclosing_box().into_iter().flat_map(|id| &boxes[id].lineage);
+        lineage.flat_map(|&id| &boxes[id].fields).any(|field| field.private)
+    }
+
+    fn enclosing_box(&self) -> Option<BoxId> {
         let Source::Function(func, _) = self.solver.clones[self.id].source else { return None };
-        self.program
-            .field(self.program.defs[func.def].owner?, name)
-            .filter(|(_, field)| field.private)
-            .map(|(owner, _)| owner)
+        self.program.defs[func.def].owner
     }
 
     /// The methods that every value has.
@@ -431,7 +438,7 @@ impl Expander<'_, '_> {
                 self.require(receiver, test, || Error::new(ErrorKind::TypeError, format!("{{type}} is not {name}")))
             }
             ("as", 1, _) => self.call_library("asType", args),
-            ("getField" | "setField", ..) => self.computed_field(written, args),
+            ("getField" | "setField", ..) => self.field_by_name(written, args),
             (_, arity, _) => self.throw(no_method(name, arity), &[receiver]),
         }
     }

@@ -14,6 +14,7 @@ mod initialization;
 mod members;
 mod operators;
 mod prepare;
+mod reflection;
 mod values;
 
 pub use facts::{Fact, Facts};

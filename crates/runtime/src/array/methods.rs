@@ -4,6 +4,7 @@ use super::{Array, ArrayOf};
 use crate::abi::{TAG_FLOAT, TAG_INT, Value};
 use crate::builtins::{Element, Own};
 use crate::image::ErrorKind;
+use crate::map::Map;
 use crate::object::{Native, Object};
 use crate::signature::Ty;
 use crate::string::Str;
@@ -53,6 +54,20 @@ builtins! {
     fn pool_add(world, pool: Object, value: Own<Value>) -> Value {
         Native::<Array>::of(pool).push(world, value.0);
         value.0
+    }
+
+    /// The array or map of a literal, or a copy if a continuation holds it too.
+    #[result(Ty::Same)]
+    fn unshared(world, collection: Own<Object>) -> Value {
+        let Own(collection) = collection;
+        if collection.count() == 1 {
+            return collection.into();
+        }
+        collection.decrement();
+        match Native::<Array>::cast(collection) {
+            Some(array) => array.slice(world, 0..array.len()).into(),
+            None => Native::<Map>::of(collection).copy(world).into(),
+        }
     }
 
     fn array_new(world) -> Native<Array> {

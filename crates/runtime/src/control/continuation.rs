@@ -7,9 +7,10 @@ use super::{Frame, Request};
 use crate::abi::{ClassId, Value, class};
 use crate::builtins;
 use crate::builtins::{Element, Own};
+use crate::failure::Failure;
 use crate::image::ErrorKind;
 use crate::object::{Native, Object, Payload, flag};
-use crate::value::Outcome;
+use crate::value::{Outcome, Signal};
 use crate::world::World;
 use std::mem::take;
 
@@ -83,6 +84,11 @@ fn answer(world: &mut World, delimiter: Delimiter, mut inner: Suspended, outer_s
                     Native::new(world, Continuation { rest, delimiter, spent: false }).into()
                 }
             }
+            Request::Answer(result) => {
+                inner.abandon(world);
+                cancellation::run_pending(world);
+                return result;
+            }
             _ => {
                 inner.scopes = Detached::down_to(world, outer_scope);
                 let frame = Native::new(world, DelimiterFrame { parent: Link::default(), inner, delimiter });
@@ -122,6 +128,13 @@ builtins! {
     #[effects(WAITS, REENTERS)]
     fn shift(world, body: Frame, tag: i64) -> Outcome<Element> {
         Err(chain::suspend(world, Request::Shift { body: body.0, tag }))
+    }
+
+    /// Ends a `shift` whose body has run in place and has not resumed, with its answer or its failure.
+    #[effects(WAITS, REENTERS)]
+    fn shift_out(world, result: Own<Value>) -> Outcome<()> {
+        let result = Native::<Failure>::cast(result.0).map_or(result.0, |failure| Signal::from(failure).into());
+        Err(chain::suspend(world, Request::Answer(result)))
     }
 
     #[effects(WAITS, MUTATES, REENTERS)]

@@ -111,7 +111,12 @@ impl Control {
 #[derive(Clone, Copy)]
 enum Request {
     Wait(Wait),
-    Shift { body: Object, tag: i64 },
+    Shift {
+        body: Object,
+        tag: i64,
+    },
+    /// The nearest delimiter is to drop the frames and give this result.
+    Answer(Value),
     Delegate(Native<Generator>),
 }
 
@@ -126,6 +131,7 @@ impl Request {
         match self {
             Self::Wait(wait) => wait.abandon(world, world.control.offered),
             Self::Shift { body, .. } => world.destroy(body),
+            Self::Answer(result) => chain::release_result(world, result),
             Self::Delegate(generator) => world.release(generator),
         }
     }
