@@ -11,11 +11,17 @@ pub const HOLE: char = '$';
 pub enum Type {
     Int,
     Float,
+    /// An integer or a float.
+    Number,
     Bool,
     Str,
     Ints,
+    Numbers,
     List,
     Map,
+    /// A map of integers.
+    Counts,
+    Key,
     Object,
     Pair,
     Record,
@@ -28,14 +34,18 @@ pub enum Type {
 }
 
 /// Each type, its name in templates, and its simplest value.
-pub const TYPES: [(Type, &str, &str); 16] = [
+pub const TYPES: [(Type, &str, &str); 20] = [
     (Type::Int, "int", "1"),
     (Type::Float, "float", "1.5"),
+    (Type::Number, "num", "1"),
     (Type::Bool, "bool", "true"),
     (Type::Str, "str", "\"a\""),
     (Type::Ints, "ints", "[1, 2]"),
+    (Type::Numbers, "nums", "[1, 2.5]"),
     (Type::List, "list", "[1, \"a\"]"),
     (Type::Map, "map", "%{\"a\" => 1}"),
+    (Type::Counts, "counts", "%{\"a\" => 1}"),
+    (Type::Key, "key", "\"a\""),
     (Type::Object, "obj", "new Base(1)"),
     (Type::Pair, "pair", "(1, \"a\")"),
     (Type::Record, "rec", "({ x: 1, y: \"a\" })"),

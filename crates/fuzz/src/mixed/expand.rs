@@ -10,7 +10,7 @@ use std::collections::HashMap;
 const MAX_DEPTH: usize = 5;
 const MAX_EXPRESSION_DEPTH: usize = 3;
 /// How many rules are drawn before settling for something trivial.
-const DRAWS: usize = 30;
+const DRAWS: usize = 100;
 
 #[derive(Clone)]
 pub struct Callee {
@@ -50,6 +50,10 @@ impl<'a> Expander<'a> {
         self.types.contains(&ty)
     }
 
+    pub fn may_shift(&self) -> bool {
+        self.rules.iter().any(|rule| rule.2.contains("$?shifts"))
+    }
+
     pub fn some_type(&mut self) -> Type {
         self.types[self.rng.usize(..self.types.len())]
     }
@@ -80,8 +84,13 @@ impl<'a> Expander<'a> {
                     if word == "fresh" {
                         continue;
                     }
+                    let subjects = scope.subjects.len();
+                    if matches!(word, "about" | "sweep" | "probe" | "stride") {
+                        scope.subjects.extend_from_slice(&scope.variables[outer..]);
+                    }
                     node.text.push(HOLE);
                     node.children.push(self.fill(word, &name("l"), confined, scope));
+                    scope.subjects.truncate(subjects);
                     // What a function's body declares is in sight of its last statement.
                     if word != "body" {
                         scope.variables.truncate(outer);
@@ -96,6 +105,11 @@ impl<'a> Expander<'a> {
         let ty = match word {
             "body" => return self.statements(usize::MAX, scope),
             "index" => return self.index(&scope.operand(confined)),
+            "again" => {
+                let call = self.rng.choice(&scope.recursions).expect("the function is recursive");
+                let sort = Sort::Expression(scope.result.expect("a function has a result"));
+                return self.expand(sort, call, &mut scope.operand(confined));
+            }
             "result" => {
                 scope.result.map(|ty| if ty == Type::Generator && scope.allows("yields") { Type::Int } else { ty })
             }
@@ -115,23 +129,56 @@ impl<'a> Expander<'a> {
         let mut statements = Vec::new();
         while statements.is_empty() || (statements.len() < wanted && self.statements_left > 0) {
             self.statements_left = self.statements_left.saturating_sub(1);
-            statements.push(self.statement(scope));
+            if scope.depth < 2 && self.statements_left > 0 && self.rng.u8(..5) == 0 {
+                statements.push(self.local(scope));
+                if self.rng.bool() {
+                    statements.extend(self.first_uses(scope));
+                }
+                continue;
+            }
+            let template = self.statement(scope);
+            statements.push(self.expand(Sort::Statement, &template, scope));
+            // A second store, load or test of the same kind is what many optimizations look for.
+            if !scope.subjects.is_empty() && !template.contains('\n') && self.rng.u8(..3) == 0 {
+                statements.push(self.expand(Sort::Statement, &template, scope));
+            }
         }
         Node::sequence(statements)
     }
 
-    fn statement(&mut self, scope: &mut Scope) -> Node {
+    /// Statements about the variable that has just been declared, while the compiler knows all about its value.
+    fn first_uses(&mut self, scope: &Scope) -> Vec<Node> {
+        let mut inner = scope.enter("about", "");
+        inner.subjects.extend(scope.variables.last().cloned());
+        self.statements(2, &mut inner).children
+    }
+
+    /// A template.
+    fn statement(&mut self, scope: &Scope) -> String {
         let variable = self.rng.choice(&scope.variables).filter(|variable| variable.ty != Type::Generator);
-        let template = match (self.rng.u8(..10), variable) {
-            (0..2, _) if scope.depth < 2 && self.statements_left > 0 => return self.local(scope),
-            (2, Some(Variable { name, .. })) => format!("print({name})"),
+        match (self.rng.u8(..10), variable) {
+            (0, _) if !scope.recursions.is_empty() => format!("if $bool {{\n{}\n}}", self.recursion(scope)),
+            (2, Some(Variable { name, ty, .. })) => rules::print(name, *ty),
             // A tree built from itself would double on each turn.
             (3, Some(Variable { name, ty, assignable: true })) if *ty != Type::Tree => {
                 format!("{name} = ${}", ty.name())
             }
-            _ => self.rule(Sort::Statement, scope).unwrap_or("print($int)").to_owned(),
-        };
-        self.expand(Sort::Statement, &template, scope)
+            _ => {
+                let subject = scope.subjects.last().filter(|_| self.rng.u8(..5) > 0).map(|subject| subject.ty);
+                self.rule(Sort::Statement, subject, scope).unwrap_or_else(|| "print($int)".to_owned())
+            }
+        }
+    }
+
+    /// A template for statements that recurse and then leave the function.
+    pub fn recursion(&mut self, scope: &Scope) -> String {
+        let result = scope.result.expect("a function has a result");
+        let own = rules::recursions(result);
+        let is_own = result == Type::Generator || (!own.is_empty() && self.rng.bool());
+        let templates = if is_own { own } else { rules::RECURSIONS };
+        let fitting: Vec<_> =
+            templates.iter().filter(|template| !template.contains('\n') || self.statements_left > 0).collect();
+        self.rng.choice(fitting).expect("some recursion takes one line").replace("RESULT", result.name())
     }
 
     pub fn local(&mut self, scope: &mut Scope) -> Node {
@@ -143,8 +190,9 @@ impl<'a> Expander<'a> {
 
     /// Mostly within a short array, and sometimes just outside it.
     fn index(&mut self, scope: &Scope) -> Node {
-        let template = ["0", "1", "$int", "($int & 3)", "($int % 5)"][self.rng.usize(..5)];
-        self.expand(Sort::Expression(Type::Int), template, &mut scope.clone())
+        let is_counted = scope.subjects.iter().any(|subject| subject.ty == Type::Int) && self.rng.u8(..5) > 0;
+        let template = self.draw(if is_counted { rules::COUNTED_INDEXES } else { rules::INDEXES }, None, scope);
+        self.expand(Sort::Expression(Type::Int), template.as_deref().unwrap_or("0"), &mut scope.clone())
     }
 
     fn expression(&mut self, ty: Type, scope: &mut Scope) -> Node {
@@ -158,7 +206,7 @@ impl<'a> Expander<'a> {
             Type::Item | Type::Any if self.rng.bool() => Some(format!("${}", self.narrower(ty).name())),
             Type::Int if is_leaf && self.rng.u8(..12) > 0 => Some(self.rng.u8(..10).to_string()),
             _ if is_leaf && ty != Type::Bool => self.rng.choice(rules::literals(ty)).map(|&text| text.to_owned()),
-            _ => self.rule(sort, scope).map(str::to_owned),
+            _ => self.rule(sort, None, scope),
         });
         template.map_or_else(|| ty.simplest(), |template| self.expand(sort, &template, scope))
     }
@@ -167,14 +215,16 @@ impl<'a> Expander<'a> {
     fn narrower(&mut self, wide: Type) -> Type {
         match self.some_type() {
             Type::Generator | Type::Any | Type::Item => Type::Float,
-            Type::Ints | Type::List | Type::Map if wide == Type::Item => Type::Str,
+            Type::Ints | Type::Numbers | Type::List | Type::Map | Type::Counts if wide == Type::Item => Type::Str,
             ty => ty,
         }
     }
 
     fn variable(&mut self, ty: Type, assigned: bool, scope: &Scope) -> Option<String> {
-        let fitting = scope.variables.iter().filter(|variable| variable.ty == ty && (variable.assignable || !assigned));
-        self.rng.choice(fitting.collect::<Vec<_>>()).map(|variable| variable.name.clone())
+        let fits = |variable: &&Variable| variable.ty == ty && (variable.assignable || !assigned);
+        let has_subject = scope.subjects.iter().any(|subject| fits(&subject)) && self.rng.u8(..8) > 0;
+        let candidates = if has_subject { &scope.subjects } else { &scope.variables };
+        self.rng.choice(candidates.iter().filter(fits).collect::<Vec<_>>()).map(|variable| variable.name.clone())
     }
 
     fn call(&mut self, ty: Type, scope: &Scope) -> Option<String> {
@@ -186,13 +236,32 @@ impl<'a> Expander<'a> {
         })
     }
 
-    fn rule(&mut self, sort: Sort, scope: &Scope) -> Option<&'static str> {
+    fn rule(&mut self, sort: Sort, subject: Option<Type>, scope: &Scope) -> Option<String> {
         if scope.expression_depth > MAX_EXPRESSION_DEPTH + 1 {
             return None;
         }
         let of_sort = self.rules.iter().filter(|rule| rule.0 == sort);
         let weighted: Vec<&str> = of_sort.flat_map(|&&(_, weight, template)| vec![template; weight]).collect();
-        (0..DRAWS).find_map(|_| self.rng.choice(&weighted).copied().filter(|template| self.fits(template, scope)))
+        self.draw(&weighted, subject, scope)
+    }
+
+    /// One of the templates that fits the scope, and has a variable of the subject's type if there is a subject.
+    fn draw(&mut self, templates: &[&str], subject: Option<Type>, scope: &Scope) -> Option<String> {
+        (0..DRAWS).find_map(|_| {
+            let template = self.rng.choice(templates)?;
+            let template = self.with_types(template);
+            let names = |subject| {
+                pieces(&template).iter().any(|piece| matches!(piece, Piece::Variable { ty, .. } if *ty == subject))
+            };
+            (subject.is_none_or(names) && self.fits(&template, scope)).then_some(template)
+        })
+    }
+
+    fn with_types(&mut self, template: &str) -> String {
+        let is_mixed = self.uses(Type::Numbers) && self.rng.bool();
+        let (array, element) = if is_mixed { (Type::Numbers, Type::Number) } else { (Type::Ints, Type::Int) };
+        let some = Some(self.some_type()).filter(|&ty| ty != Type::Generator).unwrap_or(Type::Str);
+        template.replace("ARRAY", array.name()).replace("ELEMENT", element.name()).replace("SOME", some.name())
     }
 
     fn fits(&mut self, template: &str, scope: &Scope) -> bool {

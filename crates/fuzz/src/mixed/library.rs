@@ -1,6 +1,6 @@
 //! The declarations that rules rely on, each with the words by which a program shows that it needs it.
 
-pub const DECLARATIONS: [(&[&str], &str); 19] = [
+pub const DECLARATIONS: &[(&[&str], &str)] = &[
     (
         &["Bottom"],
         "box Bottom from Middle {
@@ -15,6 +15,7 @@ pub const DECLARATIONS: [(&[&str], &str); 19] = [
         "box Middle from Base {
         extra = 2
         override step($x) { me.n += $x  return $int<x:int> }
+        override down(d, sum) { return d == 2 ? sum : from Base.down(d, sum * 2) }
         fini() { print(\"fini\") }
         }",
     ),
@@ -27,6 +28,7 @@ pub const DECLARATIONS: [(&[&str], &str); 19] = [
         birth(n) { me.n = n }
         step($x) { return $int<x:int> }
         total() { return me.step(1) + me.n }
+        down(d, sum) { return d <= 0 ? sum : me.down(d - 1, sum + me.n) }
         twice: IntegerBox => me.n * 2
         once first: IntegerBox => me.n
         }",
@@ -36,6 +38,8 @@ pub const DECLARATIONS: [(&[&str], &str); 19] = [
     (&["Counter."], "static box Counter {\nn = 0\nbump(by) { me.n += by  return me.n }\n}"),
     (&["tally"], "global tally = 0"),
     (&["apply("], "function apply(f, x) { return f(x) }"),
+    (&["shorten("], "function shorten(a) { a.remove(0) }"),
+    (&["crowd("], "function crowd(m) { for i in 0..12 { m[i] = i }  return m.size() }"),
     (&["adder("], "function adder(sum) { return fn(x) { sum += x  return sum } }"),
     (
         &["insert_in("],
@@ -55,5 +59,9 @@ pub const DECLARATIONS: [(&[&str], &str); 19] = [
     (&["taken("], "function taken(g, n) { for x in g { if n <= 0 { return }  n -= 1  yield x } }"),
     (&["noisy("], "function noisy(g) { try { yield from g } cleanup { print(\"closed\") } }"),
     (&["ask("], "function ask(n) { return shift k { k(n) + 1 } }"),
+    (&["relay("], "function relay(n) { return shift k { k(n + 1) } }"),
+    (&["tell("], "function tell(n) { shift k { print(n)  k() } }"),
+    (&["vet("], "function vet(n) { return shift k { if (n & 3) == 1 { throw n }  k(n) } }"),
+    (&["later("], "function later(n) { sleep(0)  if (n & 1) == 1 { throw n }  return n }"),
     (&["either("], "function either(a, b) { return shift k { k(a) + k(b) } }"),
 ];

@@ -11,17 +11,35 @@ pub struct Topic {
     pub rules: &'static [Rule],
 }
 
-pub const TOPICS: [&Topic; 11] =
-    [&FLOATS, &STRINGS, &ARRAYS, &FAILURES, &DYNAMIC, &BOXES, &DATA, &CLOSURES, &GENERATORS, &TASKS, &CONTINUATIONS];
+pub const TOPICS: [&Topic; 14] = [
+    &FLOATS,
+    &STRINGS,
+    &ARRAYS,
+    &SWEEPS,
+    &NUMBERS,
+    &COUNTING,
+    &FAILURES,
+    &DYNAMIC,
+    &BOXES,
+    &DATA,
+    &CLOSURES,
+    &GENERATORS,
+    &TASKS,
+    &CONTINUATIONS,
+];
 
 const DO: Sort = Sort::Statement;
 const INT: Sort = Sort::Expression(Type::Int);
 const FLOAT: Sort = Sort::Expression(Type::Float);
+const NUMBER: Sort = Sort::Expression(Type::Number);
 const BOOL: Sort = Sort::Expression(Type::Bool);
 const STR: Sort = Sort::Expression(Type::Str);
 const INTS: Sort = Sort::Expression(Type::Ints);
+const NUMS: Sort = Sort::Expression(Type::Numbers);
 const LIST: Sort = Sort::Expression(Type::List);
 const MAP: Sort = Sort::Expression(Type::Map);
+const COUNTS: Sort = Sort::Expression(Type::Counts);
+const KEY: Sort = Sort::Expression(Type::Key);
 const OBJECT: Sort = Sort::Expression(Type::Object);
 const PAIR: Sort = Sort::Expression(Type::Pair);
 const RECORD: Sort = Sort::Expression(Type::Record);
@@ -38,12 +56,82 @@ pub fn literals(ty: Type) -> &'static [&'static str] {
         Type::Int => &["(-1)", "(-7)", "64", "255", "4294967296", "9223372036854775807", "(-9223372036854775807 - 1)"],
         Type::Float => &["0.0", "(-0.0)", "0.1", "1.0", "2.5", "(-3.75)", "1.0e18"],
         Type::Str => &["\"\"", "\"a\"", "\"b\"", "\"12\"", "\"a,b\"", "\"né巡\"", "\"too long to be kept inline\""],
-        Type::Ints => &["[]", "[$int]", "[3, 1, 2]", "[$int, 5, 0, 7]"],
+        Type::Ints => &["[]", "[$int]", "[3, 1, 2]", "[$int, 5, 0, 7]", "[4, 1, 3, 0, 2, 6]"],
+        Type::Number => &["$int", "$float", "3", "0.5"],
+        Type::Numbers => &["[]", "[1, 2, 3]", "[0.5, 1.5, 4.0]", "[1, 2.5, 3, $float]", "[0, 0, 0, 0, 0]"],
+        Type::Counts => &["%{}", "new MapBox()", "%{\"a\" => $int, \"1\" => 2}"],
+        Type::Key => &["\"a\"", "\"1\"", "1", "($int & 3)", "$str"],
         Type::List => &["[]", "[1, 2]", "[0.5, 1.5]", "[$str, \"b\"]", "[$int, null, $str, 2.5]"],
         Type::Map => &["%{}", "%{\"a\" => $int, \"1\" => $str}"],
         Type::Object => &["new Base($int)", "new Base($int)", "new Middle($int)", "new Bottom($int)"],
         Type::Option => &["None", "Some($int)"],
         Type::Item | Type::Any => &["null", "true", "0", "2.5", "\"x\""],
+        _ => &[],
+    }
+}
+
+/// A template that prints as much of a value as can be seen.
+pub fn print(value: &str, ty: Type) -> String {
+    match ty {
+        Type::Generator => format!("for $x in {value} {{ print($x) }}"),
+        Type::Map | Type::Counts => format!("print({value}.entries())"),
+        // A whole float prints as an integer does, but divides otherwise.
+        Type::Number => format!("print({value} / 2)"),
+        _ => format!("print({value})"),
+    }
+}
+
+pub const INDEXES: &[&str] = &["0", "1", "$int", "($int & 3)", "($int % 5)"];
+
+/// For where `$&int` is likely to be the counter of a loop.
+pub const COUNTED_INDEXES: &[&str] = &[
+    "$&int",
+    "$&int",
+    "$&int",
+    "($&int + 1)",
+    "($&int + 1)",
+    "($&int - 1)",
+    "($&int - 1)",
+    "($&int + $int)",
+    "($&int * 2 + 1)",
+    "($&int / 2)",
+    "($&ARRAY.length() - 1 - $&int)",
+    "($&ARRAY.length() - $&int)",
+];
+
+/// The ways for any function but a generator to end by recursing. Some only look like tail calls.
+pub const RECURSIONS: &[&str] = &[
+    "return $again",
+    "return $again",
+    "return $bool ? $again : $result",
+    "return match $int & 3 { 0 => $again, 1 => $result, _ => $again }",
+    "local $r = $again  return $r",
+    "local $r = $again$do<r:RESULT>return $result<r:RESULT>\n",
+    "try { return $again } catch ($e) { report($e)  return $result }",
+    "try { return $again } cleanup { print($int) }",
+    "local $o = new Base($int), $w = weak $o  fini { print($w) }  return $again",
+];
+
+/// The same for a result of this type, with work left to do after the call.
+pub fn recursions(result: Type) -> &'static [&'static str] {
+    match result {
+        Type::Int => &[
+            "return $int + $again",
+            "return $again + $int",
+            "return $int * $again",
+            "return $int - $again",
+            "return $again - $int",
+            "return $again + $again",
+            "return 1 + $again + $again",
+            "return $bool ? $int + $again : 2 * $again",
+        ],
+        Type::Float => &["return $float + $again", "return $again * $float", "return $again + $again"],
+        Type::Number => &["return $num + $again", "return $again * $num", "return 1 + $again"],
+        Type::Bool => &["return $bool && $again", "return $again || $again", "return !$again"],
+        Type::Str => &["return $int + $again", "return $again + \"z\""],
+        Type::Tree => &["return Tree::Node(Tree::Leaf(), $int, $again)"],
+        Type::Option => &["return Some(($again)? + $int)"],
+        Type::Generator => &["yield $int  yield from $again", "for $x in $again { yield $x + 1 }"],
         _ => &[],
     }
 }
@@ -85,6 +173,7 @@ pub const CORE: Topic = Topic {
         (DO, 4, "if $bool { $break }"),
         (DO, 4, "if $bool { $continue }"),
         (DO, 2, "if $bool { return $result }"),
+        (DO, 1, "local $v = $SOME$about<v:SOME>print($v)\n$fresh<v:SOME>"),
     ],
 };
 
@@ -126,6 +215,8 @@ const STRINGS: Topic = Topic {
         (DO, 2, "local $s = $=str\nif $s.length() < 60 { $=str = $=str + $int }\nprint($s)$fresh<s:str>"),
         (DO, 2, "local $s = $str + \"+\"\nfor :$l $i in 0..4 {\n$s += $i$loop<s:str>}\nprint($s)"),
         (DO, 2, "for :$l $c in $str.substring(0, 5) {$loop<c:str>}"),
+        (DO, 2, "local $s = $str.substring(0, 6)\nfor :$l $i in 0..$s.length() {$sweep<i:int,s:str>}"),
+        (DO, 2, "print($&str.charAt($index) + $&str.charCodeAt($index))"),
         (DO, 2, "print($str + $int + $str)"),
     ],
 };
@@ -154,6 +245,148 @@ const ARRAYS: Topic = Topic {
     ],
 };
 
+/// Counted loops over an array, whose indexes may leave it and whose bodies may change its length.
+const SWEEPS: Topic = Topic {
+    types: &[Type::Ints, Type::Ints],
+    rules: &[
+        (INT, 6, "($&ints[$index] ?? 0)"),
+        (INT, 4, "$?risky ($&ints[$index] * 2)"),
+        (INT, 1, "$&ARRAY.length()"),
+        (BOOL, 2, "($&ARRAY[$index] == $&ARRAY[$index])"),
+        (BOOL, 2, "$?risky ($&ARRAY[$index] < $&ARRAY[$index])"),
+        (DO, 6, "print($&ARRAY[$index])"),
+        (DO, 3, "$=ELEMENT += $&ARRAY[$index] ?? 0"),
+        (DO, 3, "$?risky $=ELEMENT += $&ARRAY[$index]"),
+        (DO, 3, "$?risky $&ARRAY[$index] += $ELEMENT"),
+        (DO, 2, "$?risky if $&ARRAY.length() < 8 { $&ARRAY[$index] = $ELEMENT }"),
+        (DO, 2, "if $&int >= 0 && $&int < $&ARRAY.length() { $&ARRAY[$&int] = $ELEMENT }"),
+        (DO, 1, "if $&int + 1 < $&ARRAY.length() { print($&ARRAY[$&int + 1]) }"),
+        (DO, 2, "if $&ARRAY.length() < 8 { $&ARRAY.push($ELEMENT) }"),
+        (DO, 1, "if $&ARRAY.length() < 8 { $&ARRAY.insert(0, $ELEMENT) }"),
+        (DO, 2, "if $bool { $&ARRAY.pop() }"),
+        (DO, 1, "if $bool { shorten($&ARRAY) }"),
+        (DO, 1, "if $bool { $&ARRAY.clear() }"),
+        (DO, 6, "local $a = $ARRAY\ntry {\nfor :$l $i in 0..$a.length() {$probe<i:int,a:ARRAY>}\n} catch ($e) { report($e) }\nprint($a)"),
+        (DO, 4, "local $a = $ARRAY\nfor :$l $i in 0..$a.length() {$sweep<i:int,a:ARRAY>}\nprint($a)"),
+        (DO, 2, "local $a = $ARRAY, $n = $a.length()\nfor :$l $i in 1..$n - 1 {$sweep<n:int,i:int,a:ARRAY>}"),
+        (DO, 2, "local $a = $ARRAY\nfor :$l $i in ($int % 3)..($int & 7) {$sweep<i:int,a:ARRAY>}"),
+        (
+            DO,
+            3,
+            "local $a = $ARRAY, $i = $int % 2
+            loop ($i < $a.length()) {$stride<i:int,a:ARRAY>$i += 1 + ($int & 1)
+            }",
+        ),
+        (
+            DO,
+            2,
+            "local $a = $ARRAY, $n = $a.length(), $i = 0
+            loop ($i <= $n) {
+            print($a[$i])$stride<n:int,i:int,a:ARRAY>if $bool { $a = $ARRAY }
+            $i += 1
+            }",
+        ),
+        (DO, 2, "local $a = $ARRAY, $i = $a.length()\nloop :$l ($i > 0) {\n$i -= 1$sweep<i:int,a:ARRAY>}"),
+        (
+            DO,
+            3,
+            "local $a = $ARRAY, $i = 0, $j = $a.length() - 1
+            loop ($i < $j) {
+            local $t = $a[$i]  $a[$i] = $a[$j]  $a[$j] = $t
+            if $bool { $i += 1 } else { $j -= 1 }
+            }
+            print($a)",
+        ),
+        (
+            DO,
+            2,
+            "local $a = $ARRAY, $i = 0, $j = $a.length() - ($int & 1)
+            loop ($i <= $j) {
+            local $m = ($i + $j) / 2
+            print([$a[$i], $a[$m], $a[$j]])$stride<i:int,j:int,m:int,a:ARRAY>if $bool { $i = $m + 1 } else { $j = $m - 1 }
+            }",
+        ),
+        (
+            DO,
+            2,
+            "local $a = $ARRAY
+            for $i in 1..$a.length() {
+            local $v = $a[$i], $j = $i - 1
+            loop ($j >= 0 && $a[$j] > $v) { $a[$j + 1] = $a[$j]  $j -= 1 }
+            $a[$j + 1] = $v
+            }
+            print($a)",
+        ),
+        (
+            DO,
+            3,
+            "local $a = $ARRAY, $b = $ARRAY, $n = $a.length(), $s = 0
+            try {
+            for $i in 0..$n { $s += $a[$n - 1 - $i] * $b[$i + $int % 2]  $b[$i] = $a[$i] }
+            } catch ($e) { report($e) }
+            print([$s, $b])",
+        ),
+    ],
+};
+
+/// Values that are integers on some turns and floats on others.
+const NUMBERS: Topic = Topic {
+    types: &[Type::Number, Type::Numbers, Type::Numbers],
+    rules: &[
+        (NUMBER, 3, "($num + $num)"),
+        (NUMBER, 2, "($num * $num)"),
+        (NUMBER, 1, "($int - $num)"),
+        (NUMBER, 1, "($num / 2)"),
+        (NUMBER, 2, "($bool ? $int : $float)"),
+        (NUMBER, 4, "($nums[$index] ?? $num)"),
+        (NUMS, 2, "[$num, $num, $num]"),
+        (NUMS, 1, "[$float, $float]"),
+        (NUMS, 1, "$ints.slice(0, 8)"),
+        (BOOL, 2, "($num < $num)"),
+        (BOOL, 1, "($num == $int)"),
+        (DO, 3, "$=num += $num"),
+        (DO, 3, "if $&nums.length() < 8 { $&nums.push($num) }"),
+        (DO, 3, "if $&nums.length() > 1 { $&nums[$int & 1] = $num }"),
+        (DO, 2, "for $i in 0..$&nums.length() { $&nums[$i] = $&nums[$i] * 3 / 2 + 0.5 * ($i & 1) }"),
+        (DO, 2, "for $x in $&nums { print($x / 2) }"),
+        (DO, 2, "local $s = 0\nfor :$l $x in $nums {\n$s += $x$loop<x:num,s:num>}\nprint($s / 2)"),
+    ],
+};
+
+/// A read and then a write of one key, with or without a change to the map between them.
+const COUNTING: Topic = Topic {
+    types: &[Type::Counts, Type::Counts, Type::Key],
+    rules: &[
+        (COUNTS, 1, "($bool ? $counts : $counts)"),
+        (KEY, 2, "($int % 12)"),
+        (KEY, 2, "(\"a key too long to be inline \" + ($int & 3))"),
+        (KEY, 1, "($bool ? $key : $key)"),
+        (INT, 3, "($&counts[$key] ?? 0)"),
+        (INT, 2, "($&counts.delete($key) ? 1 : 0)"),
+        (INT, 2, "crowd($&counts)"),
+        (DO, 4, "$&counts[$&key] = ($&counts[$&key] ?? 0) + $int"),
+        (DO, 2, "$&counts.set($key, ($&counts.get($key) ?? 0) + 1)"),
+        (DO, 3, "if $&counts.has($&key) { $&counts.set($&key, $&counts.get($&key) + 1) } else { $&counts.set($&key, $int) }"),
+        (DO, 2, "$?risky $&counts[$key] += $int"),
+        (DO, 1, "$&counts.delete($key)"),
+        (DO, 1, "if $bool { $&counts.clear() }"),
+        (DO, 1, "for $k in $&counts { $&counts[$k] = $&counts[$k] + 1 }"),
+        (
+            DO,
+            4,
+            "local $m = $counts, $k = $key, $n = $m.get($k)$about<k:key,m:counts>if $n == null { $m.set($k, 1) } else { $m.set($k, $n + 1) }
+            print($m.entries())",
+        ),
+        (
+            DO,
+            4,
+            "local $m = $counts
+            for :$l $k in [$key, $key, 1, \"1\"] {$sweep<k:key,m:counts>}
+            print($m.entries())",
+        ),
+    ],
+};
+
 const FAILURES: Topic = Topic {
     types: &[],
     rules: &[
@@ -167,6 +400,7 @@ const FAILURES: Topic = Topic {
         (DO, 2, "try {$tried} catch ($e) {\nreport($e)\n} cleanup {$handler}"),
         (DO, 1, "try {$do} catch ($e) {$do throw $e\n}"),
         (DO, 3, "try {$do} cleanup {$handler}"),
+        (DO, 2, "local $v = $SOME\ntry {$tried $v = $SOME\n} catch ($e) { report($e) }\nprint($v)"),
         (DO, 2, "fini {$handler}"),
         (DO, 1, "local $v = $int fini {$handler<v:int>}$fresh<v:int>"),
     ],
@@ -222,7 +456,9 @@ const BOXES: Topic = Topic {
     rules: &[
         (OBJECT, 1, "($bool ? $obj : $obj)"),
         (OBJECT, 1, "(match $obj.link { Base($o) => $o, _ => $obj })"),
+        (OBJECT, 2, "({\nlocal $o = $obj$about<o:obj>$o\n})"),
         (INT, 4, "$obj.n"),
+        (INT, 1, "$obj.down($int & 7, $int)"),
         (INT, 3, "$?calls $obj.step($int)"),
         (INT, 1, "$?calls $obj.total()"),
         (INT, 1, "$obj.twice"),
@@ -238,6 +474,8 @@ const BOXES: Topic = Topic {
         (DO, 2, "$&obj.late = $item"),
         (DO, 1, "$&obj.undeclared = $any"),
         (DO, 2, "$&obj.link = $obj"),
+        (DO, 2, "$&obj.link = [$int]"),
+        (DO, 1, "$&obj.s = \"too long to be kept inline \" + $int"),
         (DO, 1, "$&obj.link = [$&obj, $item]"),
         (DO, 2, "if $&obj.s.length() < 60 { $&obj.s += $str }"),
         (DO, 2, "print([$&obj.n, $&obj.s, $&obj.late, $&obj.link, $&obj.undeclared])"),
@@ -349,6 +587,7 @@ const GENERATORS: Topic = Topic {
         (DO, 3, "$?yields yield from $gen"),
         (DO, 1, "$?yields yield from $ints"),
         (DO, 4, "$?yields try {\nyield $int$do} cleanup {$handler}"),
+        (DO, 3, "$?yields local $v = $SOME\ntry {\nyield $int\n$v = $SOME\n} cleanup { print($v) }"),
         (DO, 6, "$?calls for :$l $x in $gen {$loop<x:int>}"),
         (DO, 2, "$?calls local $g = $gen\nprint($g.next())$fresh<g:gen>"),
         (DO, 2, "$?calls print($&gen.next())"),
@@ -359,7 +598,22 @@ const GENERATORS: Topic = Topic {
 const TASKS: Topic = Topic {
     types: &[],
     rules: &[
+        (INT, 2, "$?waits later($int * 2)"),
+        (INT, 4, "$?waits $?risky later($int)"),
         (DO, 4, "$?waits sleep(0)"),
+        (
+            DO,
+            2,
+            "$?waits local $v = $SOME\ntry {\nlater($int)$tried $v = $SOME\n} catch ($e) { report($e) }\nprint($v)",
+        ),
+        (
+            DO,
+            2,
+            "$?waits local $v = $SOME, $n = $int
+            nowait $f = later($n)
+            try { await $f  $v = $SOME } catch ($e) { report($e) }
+            print($v)",
+        ),
         (
             DO,
             2,
@@ -411,11 +665,24 @@ const CONTINUATIONS: Topic = Topic {
         (INT, 8, "$?shifts $?confined (shift $k { $k($int) + $int })"),
         (INT, 4, "$?shifts $?confined (shift $k { $k($int) })"),
         (INT, 2, "$?shifts $?confined (shift $k { $bool ? $k(1) : 0 })"),
+        (INT, 2, "$?shifts $?confined (shift $k {$handler $k($int)\n})"),
+        (INT, 1, "$?shifts $?confined (shift $k { $bool ? $k($int) : $k($int) })"),
+        (INT, 1, "$?shifts $?confined (shift $k { $k(relay($int)) })"),
         (INT, 6, "$?shifts ask($int)"),
+        (INT, 6, "$?shifts relay($int)"),
+        (INT, 2, "$?shifts vet($int)"),
+        (INT, 1, "$?waits $?confined (resetn { relay($int) + either(1, $int) * relay(2) })"),
+        (INT, 1, "$?waits $?confined (reset :$t { 1 + reset { 2 * shift :$t $k { $k(relay($int)) } } })"),
         (INT, 1, "$?waits $?confined (reset { $int + shift $k { $k($int) * 2 } })"),
         (INT, 1, "$?waits $?confined (resetn { either($int, $int) * either(1, $int) })"),
         (INT, 1, "$?waits $?confined (reset :$t { 1 + reset { 2 + shift :$t $k { $bool ? $k($int) : 5 } } })"),
         (DO, 6, "$?shifts print(ask($int))"),
+        (DO, 4, "$?shifts tell($int)"),
+        (
+            DO,
+            2,
+            "$?shifts local $v = $SOME\ntry {\nvet($int)\n$v = $SOME\n} catch ($e) { report($e) } cleanup { print($v) }",
+        ),
         (DO, 4, "$?waits $?confined print(reset {$delimited $int\n})"),
         (
             DO,

@@ -17,6 +17,10 @@ pub struct Variable {
 #[derive(Clone, Default)]
 pub struct Scope {
     pub variables: Vec<Variable>,
+    /// The variables that the code here mostly works on. Its statements are mostly about the last.
+    pub subjects: Vec<Variable>,
+    /// Templates for the calls by which the function may recurse from here.
+    pub recursions: Vec<String>,
     /// The labels of the loops that can be left from here.
     pub loops: Vec<String>,
     /// What `return` gives, where it is allowed.
@@ -27,9 +31,10 @@ pub struct Scope {
     pub expression_depth: usize,
     /// Whether a `catch` is near, so that an error costs little of the program.
     pub tried: bool,
+    in_loop: bool,
     yields: bool,
     waits: bool,
-    shifts: bool,
+    pub shifts: bool,
     /// Closures and methods call nothing that is generated, so they cannot recurse.
     calls: bool,
 }
@@ -60,7 +65,7 @@ impl Scope {
             "propagates" => matches!(self.result, Some(Type::Option | Type::Any)),
             "returns" | "result" => self.result.is_some(),
             "break" | "continue" => !self.loops.is_empty(),
-            "loop" | "twice" => self.repeats * LOOP_TURNS <= MAX_REPEATS,
+            "loop" | "sweep" | "probe" | "stride" | "twice" => self.repeats * LOOP_TURNS <= MAX_REPEATS,
             _ => true,
         }
     }
@@ -69,13 +74,19 @@ impl Scope {
     pub fn enter(&self, word: &str, label: &str) -> Scope {
         let mut inner = Scope { depth: self.depth + 1, ..self.clone() };
         match word {
-            "do" => {}
+            "do" | "about" => {}
             "tried" => inner.tried = true,
             "scoped" => inner.yields = false,
             "sealed" => inner.seal(),
-            "loop" => {
-                inner.repeats *= LOOP_TURNS;
+            "loop" | "sweep" | "probe" => {
+                inner.repeat();
                 inner.loops.push(label.to_owned());
+                inner.tried |= word == "probe";
+            }
+            // A `continue` would skip the step that follows.
+            "stride" => {
+                inner.repeat();
+                inner.loops.clear();
             }
             "handler" => {
                 inner.detach();
@@ -107,9 +118,18 @@ impl Scope {
         inner
     }
 
+    /// A recursive call that throws can be made again on each turn, so only an outermost loop may hold one.
+    fn repeat(&mut self) {
+        if std::mem::replace(&mut self.in_loop, true) {
+            self.recursions.clear();
+        }
+        self.repeats *= LOOP_TURNS;
+    }
+
     fn seal(&mut self) {
         (self.result, self.yields) = (None, false);
         self.loops.clear();
+        self.recursions.clear();
     }
 
     fn detach(&mut self) {
@@ -121,6 +141,7 @@ impl Scope {
     fn capture(&mut self) {
         self.detach();
         self.variables.retain(|variable| variable.ty != Type::Generator);
+        self.subjects.retain(|variable| variable.ty != Type::Generator);
         self.result = Some(Type::Int);
     }
 }
