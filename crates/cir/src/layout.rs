@@ -42,7 +42,7 @@ pub fn offsets(reprs: impl Iterator<Item = Repr>, start: i32) -> (Vec<i32>, u32)
     let mut end = start;
     let starts = reprs.map(|repr| {
         let offset = end;
-        end += if repr == Repr::Pair { 16 } else { 8 };
+        end += repr.size() as i32;
         offset
     });
     (starts.collect(), end as u32)

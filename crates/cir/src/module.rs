@@ -151,7 +151,10 @@ impl<'p> Module<'p> {
         (reached[self.entry.index()], summaries[self.entry.index()].is_coroutine) = (true, true);
         while let Some(caller) = pending.pop() {
             let body = &functions[caller].as_ref().expect("a function that is called has been kept").body;
+            // The block of a `resetn` runs again for each resumption.
+            let repeats_frames = body.any(|node| node.op.is_builtin("reset") && body.ty(node.args[2]) == Type::TRUE);
             visit_calls(body, &body.root, false, &mut |node, in_loop| {
+                let in_loop = in_loop || repeats_frames && matches!(node.op, Op::Frame(_));
                 edges[caller].extend(self.generators(body, node).into_iter().map(|callee| (callee.index(), in_loop)));
                 let (Op::Call(callee, _) | Op::Frame(callee)) = node.op else { return };
                 edges[caller].push((callee.index(), in_loop));

@@ -155,6 +155,7 @@ impl Type {
         match self.without(Type::UNSET) {
             Type::INT => Repr::Int,
             Type::FLOAT => Repr::Float,
+            Type::NUMBER => Repr::Number,
             Type::BOOL | Type::TRUE | Type::FALSE => Repr::Bool,
             ty if ty.may_be(Type::NUMBER) => Repr::Pair,
             _ => Repr::Word,

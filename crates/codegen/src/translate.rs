@@ -255,6 +255,11 @@ impl Translator<'_, '_> {
                 4 => out.builder.ins().uload32(TRUSTED, args[0], access.offset),
                 _ => out.builder.ins().load(result_type, TRUSTED, args[0], access.offset),
             },
+            Op::BoxCall(BoxCall::StringByte) => {
+                let world = out.world();
+                out.builder.ins().store(TRUSTED, args[1], world, abi::world::SHORT_STRING);
+                out.builder.ins().uload8(I64, TRUSTED, args[0], 0)
+            }
             Op::BoxCall(BoxCall::Allocate { size, class }) => {
                 out.allocate(size, class, args.first().copied(), self.function.is_hot)
             }

@@ -92,21 +92,26 @@ impl Places {
     pub const IMMUTABLE: Places = Places(0);
     /// Changed by barriers and the runtime, so each access stays as it is.
     pub const VOLATILE: Places = Places(1);
-    pub const ARRAY_HEADER: Places = Places(1 << 1);
+    /// The data, capacity and kind of any array, which only the runtime changes.
+    pub const ARRAY_STORAGE: Places = Places(1 << 1);
     pub const STATIC: Places = Places(1 << 2);
-    pub const ELEMENTS: Places = Places(0xFF << 3);
+    pub const ARRAYS: Places = Places(0xFFFF << 3).and(Places::ARRAY_STORAGE);
     pub const ALL: Places = Places(u64::MAX);
 
     pub fn elements(group: u32) -> Places {
         Places(1 << (3 + group % 8))
     }
 
-    /// Fields at different offsets never alias.
-    pub fn field(offset: i32, group: u32) -> Places {
-        Places(1 << (11 + (offset as u32 / 8 + group.wrapping_mul(7)) % 53))
+    pub fn lengths(group: u32) -> Places {
+        Places(1 << (11 + group % 8))
     }
 
-    pub fn and(self, other: Places) -> Places {
+    /// Fields at different offsets never alias.
+    pub fn field(offset: i32, group: u32) -> Places {
+        Places(1 << (19 + (offset as u32 / 8 + group.wrapping_mul(7)) % 45))
+    }
+
+    pub const fn and(self, other: Places) -> Places {
         Places(self.0 | other.0)
     }
 
@@ -130,6 +135,9 @@ pub enum BoxCall {
     Load(Access),
     /// Operands: the address, the value.
     Store(Access),
+    /// The byte at an address in the data of an ASCII string. The second operand is that string, which is first stored
+    /// where the data of a short one is said to be.
+    StringByte,
     /// An object with a count of 1. An operand that is not 0 is a spare cell to make it in.
     Allocate {
         size: u32,

@@ -145,8 +145,8 @@ pub mod string {
 }
 
 /// An array keeps the 64 bits of each element at `DATA`, whatever its tag. `KIND` is the tag that they all share. Once
-/// two tags have met it is `MIXED`, and `TAGS` has a byte for each element. The first element stored sets the kind, so
-/// an array has no capacity until then.
+/// two tags have met it is `MIXED`, and `TAGS` has a byte for each element. An array has no capacity until its kind is
+/// set, by the code that makes it or else by the first element stored.
 pub mod array {
     pub const LENGTH: i32 = 8;
     /// The length if the kind is integer or float, else 0, so that one comparison checks both bounds and kind.
@@ -181,11 +181,16 @@ pub mod world {
     pub const CANCELLATIONS: i32 = 24;
     /// Five words, through which a rare call passes its arguments and gets its result.
     pub const SCRATCH: i32 = 32;
-    pub const ALLOCATED: i32 = 72;
-    pub const FREED: i32 = 80;
-    pub const REUSED: i32 = 88;
+    /// Generated code puts a short string here to read a byte of it.
+    pub const SHORT_STRING: i32 = 72;
+    /// For each top byte of a short string, from `0x80` to `0x9F`, 16 bytes that stand in for the two lengths and the
+    /// data of a string on the heap. The data is [`SHORT_STRING`]. Beyond ASCII, both lengths are 0.
+    pub const SHORT_FIELDS: i32 = 80;
+    pub const ALLOCATED: i32 = 592;
+    pub const FREED: i32 = 600;
+    pub const REUSED: i32 = 608;
     /// The free cells of `size` bytes are a list at `FREE_LISTS + size`, linked through their first words.
-    pub const FREE_LISTS: i32 = 96;
+    pub const FREE_LISTS: i32 = 616;
     /// Sizes are multiples of 8. Larger cells than this have no free list.
     pub const LARGEST_LISTED: u32 = 256;
 }

@@ -82,6 +82,19 @@ pub enum Repr {
     Word,
     /// A `Value`: the tag, then the bits.
     Pair,
+    /// An integer or a float: the tag, the value as a float, then the bits.
+    Number,
+}
+
+impl Repr {
+    /// In bytes.
+    pub fn size(self) -> u32 {
+        match self {
+            Repr::Int | Repr::Float | Repr::Bool | Repr::Word => 8,
+            Repr::Pair => 16,
+            Repr::Number => 24,
+        }
+    }
 }
 
 /// A place where a failure starts or passes.

@@ -136,6 +136,7 @@ impl Object {
             Repr::Bool => Value::bool(self.read::<u64>(field.offset) != 0),
             Repr::Word => Value::word(self.read(field.offset)),
             Repr::Pair => self.read(field.offset),
+            Repr::Number => Value { tag: self.read(field.offset), bits: self.read(field.offset + 16) },
         }
     }
 
@@ -146,6 +147,9 @@ impl Object {
             Repr::Int | Repr::Float | Repr::Word => self.write(field.offset, value.bits),
             Repr::Bool => self.write(field.offset, u64::from(value == Value::bool(true))),
             Repr::Pair => self.write(field.offset, value),
+            Repr::Number => {
+                self.write(field.offset, [value.tag, value.as_number().map_or(0, f64::to_bits), value.bits])
+            }
         }
         old
     }

@@ -57,8 +57,8 @@ impl Program {
     }
 
     #[inline]
-    pub(crate) fn release_plan(&self, class: ClassId) -> ReleasePlan {
-        self.release_plans[class as usize]
+    pub(crate) fn release_plans(&self) -> &[ReleasePlan] {
+        &self.release_plans
     }
 
     /// The site that generated code names by `word`, followed by the calls that were inlined there.

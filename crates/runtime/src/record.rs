@@ -156,7 +156,7 @@ builtins! {
         let mut held = Array::create(world);
         let Some(object) = as_instance(world, holder) else { return held };
         let class = world.class(object.class());
-        let overflow = overflow_map(class, object).map(|map| map.sorted_entries()).unwrap_or_default();
+        let overflow = overflow_map(class, object).map(|map| map.sorted_entries().collect::<Vec<_>>()).unwrap_or_default();
         let values = fields_of(class, holder).map(|field| field.1).chain(overflow.into_iter().map(|entry| entry.1));
         for value in values.rev() {
             if as_instance(world, value).is_some() {

@@ -23,6 +23,8 @@ pub struct World {
     pub capture_tail: *mut u64,
     pub cancellations: u64,
     scratch: [u64; 5],
+    short_string: u64,
+    short_fields: [[u64; 2]; 32],
     pub heap: Heap,
     pub program: Arc<Program>,
     /// An object is being destroyed, so any other that dies waits in `dying`.
@@ -45,6 +47,8 @@ const _: () = {
     assert!(offset_of!(World, capture_tail) == abi::world::CAPTURE_TAIL as usize);
     assert!(offset_of!(World, cancellations) == abi::world::CANCELLATIONS as usize);
     assert!(offset_of!(World, scratch) == abi::world::SCRATCH as usize);
+    assert!(offset_of!(World, short_string) == abi::world::SHORT_STRING as usize);
+    assert!(offset_of!(World, short_fields) == abi::world::SHORT_FIELDS as usize);
     assert!(offset_of!(World, heap.allocated) == abi::world::ALLOCATED as usize);
     assert!(offset_of!(World, heap.freed) == abi::world::FREED as usize);
     assert!(offset_of!(World, heap.reused) == abi::world::REUSED as usize);
@@ -59,6 +63,8 @@ impl World {
             capture_tail: std::ptr::null_mut(),
             cancellations: 0,
             scratch: [0; 5],
+            short_string: 0,
+            short_fields: [[0; 2]; 32],
             heap: Heap::new(program.options.system_allocator),
             program: program.clone(),
             destroying: false,
@@ -70,6 +76,9 @@ impl World {
             has_made_handles: false,
             control: Control::default(),
         });
+        for length in 0..=abi::SHORT_STRING_CAPACITY as u64 {
+            world.short_fields[length as usize] = [length << 32 | length, &raw const world.short_string as u64];
+        }
         for literal in &program.image.literals {
             let literal = Value::from(Str::new(&mut world, literal));
             literal.as_object().inspect(|object| object.set_count(LITERAL_COUNT));

@@ -9,6 +9,9 @@ use meguru_runtime::{Options, World, abi};
 use memory::Machine;
 use std::collections::BTreeMap;
 
+/// The values that represent a result, and then the signal.
+type Results = [u64; 4];
+
 struct Interpreter<'p> {
     program: &'p Program,
     /// The registers of each function before it starts: its constants, and where the world goes.
@@ -42,13 +45,13 @@ unsafe extern "C" fn resume(world: *mut World, frame: u64, tag: u64, bits: u64) 
     let ClassKind::Frame { resume, .. } = interpreter.program.image.classes[class].kind else {
         unreachable!("only a frame is resumed")
     };
-    let [tag, bits, _] = interpreter.call(machine, FuncRef::from_u32(resume), &[frame, tag, bits], 0);
+    let [tag, bits, ..] = interpreter.call(machine, FuncRef::from_u32(resume), &[frame, tag, bits], 0);
     abi::Value { tag, bits }
 }
 
 impl Interpreter<'_> {
     /// `charged` is the size of the callers' registers, which count towards the limit of the stack.
-    fn call(&self, machine: Machine, id: FuncRef, args: &[u64], charged: u64) -> [u64; 3] {
+    fn call(&self, machine: Machine, id: FuncRef, args: &[u64], charged: u64) -> Results {
         let (function, (initial, world)) = (&self.program.functions[id], &self.registers[id.as_u32() as usize]);
         let (mut registers, charged) = (Registers(initial.clone()), charged + 8 * initial.len() as u64);
         registers.set(world.as_slice(), &[machine.address()]);
@@ -85,7 +88,7 @@ impl Interpreter<'_> {
                     registers.read(args, &mut operands);
                     let (results, signal) = self.invoke(machine, *callee, &operands, charged);
                     block = &function.blocks[edges[usize::from(signal.is_some())].target];
-                    registers.set(&block.params, &signal.map_or(results, |signal| [signal; 3]));
+                    registers.set(&block.params, &signal.map_or(results, |signal| [signal; 4]));
                     continue;
                 }
             };
@@ -96,7 +99,7 @@ impl Interpreter<'_> {
     }
 
     /// The results, and the signal if there is one.
-    fn invoke(&self, machine: Machine, callee: Callee, args: &[u64], charged: u64) -> ([u64; 3], Option<u64>) {
+    fn invoke(&self, machine: Machine, callee: Callee, args: &[u64], charged: u64) -> (Results, Option<u64>) {
         match callee {
             Callee::Function(id) => {
                 let results = self.call(machine, id, args, charged);
@@ -107,7 +110,7 @@ impl Interpreter<'_> {
             }
             Callee::Extern(builtin) => {
                 let abi::Value { tag, bits } = machine.call(builtin, args);
-                ([tag, bits, 0], (tag == abi::TAG_SIGNAL).then_some(bits))
+                ([tag, bits, 0, 0], (tag == abi::TAG_SIGNAL).then_some(bits))
             }
         }
     }

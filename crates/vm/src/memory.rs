@@ -80,6 +80,10 @@ impl Machine {
         match (op, counted) {
             (Op::BoxCall(BoxCall::Load(access)), _) => return self.load(args[0], access.offset, access.bytes),
             (Op::BoxCall(BoxCall::Store(access)), _) => self.store(args[0], access.offset, access.bytes, args[1]),
+            (Op::BoxCall(BoxCall::StringByte), _) => {
+                self.store(self.address(), world::SHORT_STRING, 8, args[1]);
+                return self.load(args[0], 0, 1);
+            }
             (Op::BoxCall(BoxCall::Allocate { size, class }), spare) => {
                 self.add(self.address(), world::REUSED, 8, spare.is_some().into());
                 let object = spare.unwrap_or_else(|| self.call(allocate, &[size.into()]).bits);

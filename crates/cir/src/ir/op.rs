@@ -172,6 +172,8 @@ pub enum Op {
     /// Integer arithmetic, with a divisor known not to be zero, or a comparison of two integers, booleans or words.
     Integer(BinaryOp),
     Float(BinaryOp),
+    /// `+`, `-`, `*` or an ordering, on operands that may both be integers, and of which one may be a float.
+    Number(BinaryOp),
     ToFloat,
     /// Whether the operand is of this type.
     Test(Type),
@@ -315,6 +317,7 @@ impl Op {
             Unset
             | Integer(_)
             | Float(_)
+            | Number(_)
             | ToFloat
             | Test(_)
             | Switch(_)

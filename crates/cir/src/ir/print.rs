@@ -109,7 +109,9 @@ impl Printer<'_> {
         let head = match &node.op {
             Op::Const(value) => literal(value),
             Op::Copy => return args,
-            Op::Binary(op) | Op::Integer(op) | Op::Float(op) => return args.replace(",", &format!(" {}", symbol(*op))),
+            Op::Binary(op) | Op::Integer(op) | Op::Float(op) | Op::Number(op) => {
+                return args.replace(",", &format!(" {}", symbol(*op)));
+            }
             Op::Jump(label) => return format!("jump {label}({args})"),
             Op::Failure(error) => format!("failure {:?}", error.kind),
             Op::Match(_) => "match".into(),

@@ -53,7 +53,7 @@ fn first_concatenation(body: &Body, before: &Seq, store: &Node) -> Option<usize>
                 (text, first) = (node.args[0], Some(at))
             }
             Op::Load(loaded) => is_harmless &= loaded != key,
-            Op::Integer(_) | Op::Float(_) => {}
+            Op::Integer(_) | Op::Float(_) | Op::Number(_) => {}
             ref op => {
                 is_harmless &= is_load(op)
                     || op.is_builtin("int_text")

@@ -124,6 +124,7 @@ fn is_pure(node: &Node) -> bool {
         Op::Unset
         | Op::Integer(_)
         | Op::Float(_)
+        | Op::Number(_)
         | Op::ToFloat
         | Op::Test(_)
         | Op::Construct { .. }

@@ -161,8 +161,11 @@ impl Resolver<'_> {
         let birth = program.method(id, "birth".into(), args.len());
         // A container is made in place, so that each `new` has an element type of its own.
         let op = match (program.boxes[id].extends, args.len()) {
-            (Some(Test::Native(class::ARRAY)), 0) => Some(Op::intrinsic("array_new")),
-            (Some(Test::Native(class::MAP)), 0) => Some(Op::intrinsic("map_new")),
+            (Some(Test::Native(class @ (class::ARRAY | class::MAP))), 0) => {
+                let count = self.int(0);
+                let constructor = if class == class::ARRAY { "array_new" } else { "map_new" };
+                return self.temporary(Op::intrinsic(constructor), &[count]);
+            }
             (Some(Test::Native(class::CHANNEL)), 1) => Some(Op::intrinsic("channel_new")),
             (Some(_), arity) => program.method(id, "_new".into(), arity).map(|def| Op::CallFunction(def.into())),
             (None, arity) => (birth.is_some() || arity == 0).then_some(Op::New(id)),

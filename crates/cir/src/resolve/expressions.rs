@@ -75,7 +75,8 @@ impl Resolver<'_> {
     ) -> Var {
         let mut computed = elements.clone().filter(|element| !is_constant(element));
         let mut batch = self.operands(computed.by_ref().take(BATCH_OF_ELEMENTS)).into_iter();
-        let mut collection = self.value(Op::intrinsic(constructor), &[]);
+        let count = self.int(elements.clone().count() as i64);
+        let mut collection = self.value(Op::intrinsic(constructor), &[count]);
         for (index, element) in elements.enumerate() {
             if !is_constant(element) && batch.len() == 0 {
                 batch = self.operands(computed.by_ref().take(BATCH_OF_ELEMENTS)).into_iter();

@@ -74,6 +74,11 @@ impl Expander<'_, '_> {
         if !on_strings {
             let kinds = if rules::takes_only_integers(op) { Type::INT } else { Type::NUMBER };
             let (left, right) = (self.only(left, kinds, symbol)?, self.only(right, kinds, symbol)?);
+            let (a, b) = (self.ty(left), self.ty(right));
+            let is_mixed = a.may_be(Type::INT) && b.may_be(Type::INT) && a.with(b).may_be(Type::FLOAT);
+            if is_mixed && !matches!(op, BinaryOp::Div | BinaryOp::Rem) {
+                return Some(self.typed(Op::Number(op), &[left, right], rules::binary(op, a, b)));
+            }
             return self.integers_first(op, left, right, |this, left, right| this.float(op, left, right));
         }
         if op == BinaryOp::Add && (a == Type::STRING || b == Type::STRING) {

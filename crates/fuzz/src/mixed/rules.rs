@@ -108,7 +108,7 @@ pub const RECURSIONS: &[&str] = &[
     "local $r = $again  return $r",
     "local $r = $again$do<r:RESULT>return $result<r:RESULT>\n",
     "try { return $again } catch ($e) { report($e)  return $result }",
-    "try { return $again } cleanup { print($int) }",
+    "try { return $again } cleanup { print(7) }",
     "local $o = new Base($int), $w = weak $o  fini { print($w) }  return $again",
 ];
 

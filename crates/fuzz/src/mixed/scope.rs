@@ -76,7 +76,12 @@ impl Scope {
         match word {
             "do" | "about" => {}
             "tried" => inner.tried = true,
-            "scoped" => inner.yields = false,
+            "scoped" => {
+                // A generator recurses by yielding.
+                if std::mem::take(&mut inner.yields) {
+                    inner.recursions.clear();
+                }
+            }
             "sealed" => inner.seal(),
             "loop" | "sweep" | "probe" => {
                 inner.repeat();

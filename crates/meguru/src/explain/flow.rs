@@ -62,7 +62,7 @@ pub fn kinds(ty: Type) -> impl Iterator<Item = Type> {
 
 /// Its class must be tested at run time. A reference that may be null is only a pointer.
 pub fn is_dynamic(ty: Type) -> bool {
-    ty.without(Type::END).repr() == Repr::Pair || is_mixture(ty)
+    matches!(ty.without(Type::END).repr(), Repr::Pair | Repr::Number) || is_mixture(ty)
 }
 
 fn is_mixture(ty: Type) -> bool {
@@ -139,7 +139,7 @@ impl<'m> Flow<'m> {
         };
         match node.op {
             Op::Copy | Op::Expect(..) => operands.push(node.args[0]),
-            Op::Integer(_) | Op::Float(_) => {
+            Op::Integer(_) | Op::Float(_) | Op::Number(_) => {
                 operands.extend(node.args.iter().filter(|&&arg| self.cases.contains(&variable(arg))))
             }
             Op::Return => write(&[Fact::Result(id)], node.args[0]),

@@ -188,17 +188,23 @@ impl Lowerer<'_> {
         if value.repr == to {
             return value.clone();
         }
+        match (value.repr, to) {
+            (Repr::Number, Repr::Float) => return Held::new(to, &value.values[1..2]),
+            (Repr::Number, Repr::Pair) => return Held::new(to, &[value.values[0], value.bits()]),
+            (_, Repr::Number) => return self.with_float(value),
+            _ => {}
+        }
         let (tag, bits) = match value.repr {
             Repr::Int => (abi::TAG_INT, value.bits()),
             Repr::Float => (abi::TAG_FLOAT, self.compute(Op::TypeOp(TypeOp::ToBits), &value.values, Ty::Int)),
             Repr::Bool => (abi::TAG_WORD, self.binary_with(BinOp::Add, value.bits(), abi::FALSE)),
-            Repr::Word | Repr::Pair => (abi::TAG_WORD, value.bits()),
+            Repr::Word | Repr::Pair | Repr::Number => (abi::TAG_WORD, value.bits()),
         };
         match to {
             Repr::Pair => Held::new(to, &[self.int(tag), bits]),
             Repr::Float => Held::new(to, &[self.compute(Op::TypeOp(TypeOp::FromBits), &[bits], Ty::Float)]),
             Repr::Bool => Held::new(to, &[self.binary_with(BinOp::And, bits, 1)]),
-            Repr::Int | Repr::Word => Held::new(to, &[bits]),
+            Repr::Int | Repr::Word | Repr::Number => Held::new(to, &[bits]),
         }
     }
 

@@ -21,6 +21,10 @@ impl<'m> Lowerer<'m> {
             "string_equal" => self.fast_path(node, builtin, |this, merge, slow| this.string_equal(args, merge, slow)),
             "array_length" => self.array_length(args[0]),
             _ if !self.wants_fast_paths => self.call_runtime(node, builtin),
+            "array_new" if let Some(kind) = node.dst.and_then(|array| self.expected_kind(array)) => {
+                let args = [self.int(kind), self.bits(args[0])];
+                self.call_extern("array_of_kind", &args)
+            }
             "array_is_empty" => self.array_is_empty(args[0]),
             "array_set" => self.fast_path(node, builtin, |this, merge, slow| this.array_set(args, merge, slow)),
             "array_push" => self.fast_path(node, builtin, |this, merge, slow| this.array_push(args, merge, slow)),

@@ -7,6 +7,7 @@ mod builtins;
 mod calls;
 mod control;
 mod frames;
+mod numbers;
 mod objects;
 mod operations;
 mod strings;

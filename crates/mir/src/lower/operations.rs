@@ -2,8 +2,8 @@
 
 use super::builder::{Held, Lowerer, access};
 use super::tables::is_made_with_world;
-use crate::ir::{self, Barrier, BinOp, Compare, Const, Places, Safepoint, Terminator, Ty, TypeOp, Value};
-use meguru_cir::ir::{BinaryOp, Literal, Node, Op, Var};
+use crate::ir::{self, Barrier, Const, Places, Safepoint, Terminator, Ty, Value};
+use meguru_cir::ir::{Literal, Node, Op, Var};
 use meguru_cir::passes::{consumes, is_load};
 use meguru_cir::types::Repr;
 use meguru_runtime::abi;
@@ -35,9 +35,18 @@ impl<'m> Lowerer<'m> {
             Op::Const(literal) => self.literal(literal),
             Op::Unset => self.zero(self.wanted(node)),
             Op::Copy | Op::Move => self.get(args[0]),
-            Op::Integer(op) => self.integer(*op, args[0], args[1], self.wanted(node)),
-            Op::Float(op) => self.float(*op, args[0], args[1]),
-            Op::ToFloat => self.number_as_float(args[0]),
+            Op::Integer(op) | Op::Float(op) | Op::Number(op) => {
+                let (left, right, wanted) = (self.get(args[0]), self.get(args[1]), self.wanted(node));
+                match node.op {
+                    Op::Integer(_) => self.integer(*op, &left, &right, wanted),
+                    Op::Float(_) => self.float(*op, &left, &right),
+                    _ => self.number(*op, &left, &right, wanted),
+                }
+            }
+            Op::ToFloat => {
+                let number = self.get(args[0]);
+                Held::new(Repr::Float, &[self.float_of(&number)])
+            }
             Op::Test(ty) => self.test(args[0], *ty),
             Op::StackExhausted => boolean(self.emit(ir::Op::Safepoint(Safepoint::StackExhausted), &[], &[Ty::Int])[0]),
             Op::IsFinalised => boolean(self.is_finalised(args[0])),
@@ -125,90 +134,5 @@ impl<'m> Lowerer<'m> {
             },
         };
         Held::new(repr, &[self.int(bits)])
-    }
-
-    fn integer(&mut self, op: BinaryOp, left: Var, right: Var, wanted: Repr) -> Held {
-        let (a, b) = (self.bits(left), self.bits(right));
-        let arithmetic = match op {
-            BinaryOp::Add => BinOp::Add,
-            BinaryOp::Sub => BinOp::Sub,
-            BinaryOp::Mul => BinOp::Mul,
-            BinaryOp::Div => BinOp::Div,
-            BinaryOp::Rem => BinOp::Rem,
-            BinaryOp::Shl => BinOp::Shl,
-            BinaryOp::Shr => BinOp::Shr,
-            BinaryOp::BitAnd => BinOp::And,
-            BinaryOp::BitOr => BinOp::Or,
-            BinaryOp::BitXor => BinOp::Xor,
-            comparison => {
-                let holds = match comparison {
-                    BinaryOp::Lt | BinaryOp::Ge => self.compare(Compare::Lt, a, b),
-                    BinaryOp::Gt | BinaryOp::Le => self.compare(Compare::Lt, b, a),
-                    _ => self.identical(left, right),
-                };
-                let is_negated = matches!(comparison, BinaryOp::Ge | BinaryOp::Le | BinaryOp::Ne);
-                return Held::new(
-                    Repr::Bool,
-                    &[if is_negated { self.binary_with(BinOp::Xor, holds, 1) } else { holds }],
-                );
-            }
-        };
-        // Booleans are combined by the operators on bits.
-        Held::new(if wanted == Repr::Bool { wanted } else { Repr::Int }, &[self.binary(arithmetic, a, b)])
-    }
-
-    fn identical(&mut self, left: Var, right: Var) -> Value {
-        let common = match (self.ty(left).repr(), self.ty(right).repr()) {
-            (a, b) if a == b => a,
-            (Repr::Bool | Repr::Word, Repr::Bool | Repr::Word) => Repr::Word,
-            _ => Repr::Pair,
-        };
-        let (left, right) = (self.get_as(left, common), self.get_as(right, common));
-        let same_bits = self.compare(Compare::Eq, left.bits(), right.bits());
-        if common != Repr::Pair {
-            return same_bits;
-        }
-        let same_tag = self.compare(Compare::Eq, left.values[0], right.values[0]);
-        self.binary(BinOp::And, same_tag, same_bits)
-    }
-
-    fn float(&mut self, op: BinaryOp, left: Var, right: Var) -> Held {
-        let (a, b) = (self.bits(left), self.bits(right));
-        let (compare, a, b) = match op {
-            BinaryOp::Eq => (Compare::FloatEq, a, b),
-            BinaryOp::Lt => (Compare::FloatLt, a, b),
-            BinaryOp::Le => (Compare::FloatLe, a, b),
-            BinaryOp::Gt => (Compare::FloatLt, b, a),
-            BinaryOp::Ge => (Compare::FloatLe, b, a),
-            _ => {
-                let op = match op {
-                    BinaryOp::Add => BinOp::FloatAdd,
-                    BinaryOp::Sub => BinOp::FloatSub,
-                    BinaryOp::Mul => BinOp::FloatMul,
-                    _ => BinOp::FloatDiv,
-                };
-                return Held::new(Repr::Float, &[self.binary(op, a, b)]);
-            }
-        };
-        Held::new(Repr::Bool, &[self.compare(compare, a, b)])
-    }
-
-    fn number_as_float(&mut self, number: Var) -> Held {
-        let number = self.get(number);
-        let converted = |this: &mut Self| {
-            Held::new(Repr::Float, &[this.compute(ir::Op::TypeOp(TypeOp::ToFloat), &[number.bits()], Ty::Float)])
-        };
-        if number.repr != Repr::Pair {
-            return converted(self);
-        }
-        self.merge(Repr::Float, |this, merge| {
-            let (is_float, integer) =
-                (this.compare_with(Compare::Eq, number.values[0], abi::TAG_FLOAT), this.new_block(&[], false));
-            this.guard(is_float, integer);
-            this.give(merge, &number);
-            this.enter(integer);
-            let converted = converted(this);
-            this.give(merge, &converted);
-        })
     }
 }

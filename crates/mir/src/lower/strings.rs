@@ -1,7 +1,7 @@
 //! The inline paths of strings: lengths, single ASCII characters, and comparisons of short strings.
 
 use super::builder::{Held, Lowerer, Merge};
-use crate::ir::{Access, BinOp, Block, Compare, Op, Places, Ty, TypeOp, Value};
+use crate::ir::{Access, BinOp, Block, BoxCall, Compare, Op, Places, Ty, TypeOp, Value};
 use meguru_cir::ir::Var;
 use meguru_cir::types::Repr;
 use meguru_runtime::abi::{self, string};
@@ -13,14 +13,18 @@ impl Lowerer<'_> {
         self.compute(Op::TypeOp(TypeOp::Select), &[condition, then, otherwise], Ty::Int)
     }
 
-    /// A field of a string on the heap, or else `short`. Both forms are read without a branch, the short one from the
-    /// world, which is always there: so nothing is mispredicted, and a loop over one string can hoist it all.
-    fn either_form(&mut self, text: Value, offset: i32, bytes: u8, short: Value) -> Value {
-        let (is_on_heap, world) = (self.is_pointer(text), self.world());
-        let object = self.select(is_on_heap, text, world);
-        let field =
-            self.load(object, Access { offset, bytes, places: Places::IMMUTABLE, is_length: bytes < 8 }, Ty::Int);
-        self.select(is_on_heap, field, short)
+    /// A field of a string on the heap, or what stands in for it in the world. Both forms are read without a branch: so
+    /// nothing is mispredicted, and a loop over one string can hoist it all.
+    fn string_field(&mut self, text: Value, offset: i32, bytes: u8) -> Value {
+        const STRIDE_BITS: u64 = 4;
+        let (is_on_heap, world, top) = (self.is_pointer(text), self.world(), self.binary_with(BinOp::Shr, text, 56));
+        let first_top = (abi::SHORT_ASCII as i64) >> 56;
+        let start = i64::from(abi::world::SHORT_FIELDS - string::ASCII_LENGTH) - (first_top << STRIDE_BITS);
+        let scaled = self.binary_with(BinOp::Shl, top, STRIDE_BITS);
+        let in_world = self.binary(BinOp::Add, world, scaled);
+        let stand_in = self.binary_with(BinOp::Add, in_world, start as u64);
+        let object = self.select(is_on_heap, text, stand_in);
+        self.load(object, Access { offset, bytes, places: Places::IMMUTABLE, is_length: bytes < 8 }, Ty::Int)
     }
 
     fn short_length(&mut self, text: Value) -> Value {
@@ -37,8 +41,7 @@ impl Lowerer<'_> {
     pub fn string_length(&mut self, text: Var, merge: Merge, slow: Block) {
         let text = self.bits(text);
         self.unless_short_unicode(text, slow);
-        let short = self.short_length(text);
-        let length = self.either_form(text, string::LENGTH, 4, short);
+        let length = self.string_field(text, string::LENGTH, 4);
         self.give(merge, &Held::new(Repr::Int, &[length]));
     }
 
@@ -51,19 +54,13 @@ impl Lowerer<'_> {
     }
 
     fn ascii_byte(&mut self, args: &[Var], slow: Block) -> Value {
-        let (text, index, world) = (self.bits(args[0]), self.bits(args[1]), self.world());
-        self.unless_short_unicode(text, slow);
-        let short = self.short_length(text);
+        let (text, index) = (self.bits(args[0]), self.bits(args[1]));
         let (length, data) =
-            (self.either_form(text, string::ASCII_LENGTH, 4, short), self.either_form(text, string::DATA, 8, world));
+            (self.string_field(text, string::ASCII_LENGTH, 4), self.string_field(text, string::DATA, 8));
         let is_inside = self.compare(Compare::UnsignedLt, index, length);
         self.guard(is_inside, slow);
-        let (address, bits) = (self.binary(BinOp::Add, data, index), self.binary_with(BinOp::Shl, index, 3));
-        let on_heap =
-            self.load(address, Access { offset: 0, bytes: 1, places: Places::IMMUTABLE, is_length: true }, Ty::Int);
-        let (shifted, is_on_heap) = (self.binary(BinOp::Shr, text, bits), self.is_pointer(text));
-        let in_word = self.binary_with(BinOp::And, shifted, 0xFF);
-        self.select(is_on_heap, on_heap, in_word)
+        let address = self.binary(BinOp::Add, data, index);
+        self.emit(Op::BoxCall(BoxCall::StringByte), &[address, text], &[Ty::Int])[0]
     }
 
     pub fn character_code(&mut self, args: &[Var], merge: Merge, slow: Block) {
@@ -90,22 +87,34 @@ impl Lowerer<'_> {
         self.give(merge, &piece);
     }
 
-    /// A short string has one form, so only two strings on the heap need a closer look.
+    /// A short string has one form, so only two strings on the heap, of one length, need a closer look.
     pub fn string_equal(&mut self, args: &[Var], merge: Merge, slow: Block) {
         let (left, right, decided) = (self.bits(args[0]), self.bits(args[1]), self.new_block(&[], false));
         self.function.blocks[slow].is_cold = false;
-        let is_on_heap = self.is_pointer(left);
-        self.guard(is_on_heap, decided);
-        let is_on_heap = self.is_pointer(right);
-        self.branch(is_on_heap, slow, decided);
+        let [left_length, right_length] = [left, right].map(|text| {
+            let is_on_heap = self.is_pointer(text);
+            self.guard(is_on_heap, decided);
+            self.load(
+                text,
+                Access { offset: string::LENGTH, bytes: 4, places: Places::IMMUTABLE, is_length: true },
+                Ty::Int,
+            )
+        });
+        let is_as_long = self.compare(Compare::Eq, left_length, right_length);
+        self.guard(is_as_long, decided);
+        let same = self.compare(Compare::Eq, left, right);
+        self.branch(same, decided, slow);
         self.enter(decided);
         let same = self.compare(Compare::Eq, left, right);
         self.give(merge, &Held::new(Repr::Bool, &[same]));
     }
 
-    /// Two single ASCII characters are ordered as their words are.
+    /// Two single ASCII characters are ordered as their words are. What is compared with one is nearly always another.
     pub fn compare_characters(&mut self, args: &[Var], merge: Merge, slow: Block) {
-        self.function.blocks[slow].is_cold = false;
+        self.function.blocks[slow].is_cold = args.iter().any(|&text| {
+            let text = self.bits(text);
+            self.function.bits(text).is_some_and(|word| word >> 56 == ONE_ASCII_CHARACTER >> 56)
+        });
         let [left, right] = [args[0], args[1]].map(|text| {
             let text = self.bits(text);
             let code = self.binary_with(BinOp::Sub, text, ONE_ASCII_CHARACTER);

@@ -35,6 +35,7 @@ pub fn components(repr: Repr) -> &'static [Ty] {
     match repr {
         Repr::Float => &[Ty::Float],
         Repr::Pair => &[Ty::Int, Ty::Int],
+        Repr::Number => &[Ty::Int, Ty::Float, Ty::Int],
         Repr::Int | Repr::Bool | Repr::Word => &[Ty::Int],
     }
 }

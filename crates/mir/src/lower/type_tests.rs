@@ -95,7 +95,7 @@ impl Lowerer<'_> {
             return self.jump(only, &[]);
         }
         let value = self.get(var);
-        if value.repr == Repr::Pair {
+        if matches!(value.repr, Repr::Pair | Repr::Number) {
             let (all_words, has_words) = (common(words.clone()), words.clone().next().is_some());
             let rest = if has_words {
                 all_words.unwrap_or_else(|| self.new_block(&[], false))

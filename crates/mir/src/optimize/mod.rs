@@ -4,6 +4,7 @@ mod chains;
 mod duplicate;
 mod floats;
 mod numbering;
+mod peephole;
 mod ranges;
 mod selection;
 mod temperature;

@@ -1,6 +1,7 @@
 //! Value numbering along the dominator tree. It folds constants, shares equal computations, answers the questions
 //! that a dominating branch has settled, and forwards what was last loaded from or stored to each address.
 
+use super::peephole::{cancel_counts, drop_overwritten_stores};
 use super::ranges::Ranges;
 use crate::graph::{Dominators, Graph, LoopTree};
 use crate::ir::*;
@@ -76,7 +77,7 @@ fn call_writes(callee: Callee) -> Places {
         Callee::Extern(builtin)
             if builtin.effects.has(Effects::MUTATES) && builtin.params[0].ty == signature::Ty::Native(class::ARRAY) =>
         {
-            Places::ARRAY_HEADER.and(Places::ELEMENTS)
+            Places::ARRAYS
         }
         Callee::Extern(_) => Places::IMMUTABLE,
     }
@@ -114,6 +115,7 @@ impl Numbering<'_> {
             self.is_needed(inst, &mut memory)
         });
         drop_overwritten_stores(&mut insts);
+        cancel_counts(&mut insts);
         let mut terminator = std::mem::take(&mut self.function.blocks[block].terminator);
         let (operands, edges) = terminator.parts_mut();
         operands.iter_mut().for_each(|value| *value = self.resolve(*value));
@@ -208,7 +210,7 @@ impl Numbering<'_> {
 
     fn is_needed(&mut self, inst: &mut Inst, memory: &mut Memory) -> bool {
         let same = match inst.op {
-            op if op.is_arithmetic() => self.arithmetic(inst),
+            op if op.is_arithmetic() || op == Op::BoxCall(BoxCall::StringByte) => self.arithmetic(inst),
             Op::BoxCall(BoxCall::Load(access)) if access.places != Places::VOLATILE => {
                 let ty = self.function.ty(inst.results[0]);
                 let known = memory
@@ -260,6 +262,10 @@ impl Numbering<'_> {
             *is_pointer |= is_positive == Some(true);
         }
         is_positive != Some(false) && self.function.bits(bits).is_none()
+    }
+
+    fn is_character(&self, value: Value) -> bool {
+        matches!(self.definitions[value], Some((Op::BoxCall(BoxCall::StringByte), _)))
     }
 
     fn is_positive(&self, value: Value) -> Option<bool> {
@@ -317,6 +323,12 @@ impl Numbering<'_> {
                 return Some(args[0]);
             }
             (Op::BinOp(Sub), _, Some((Op::BinOp(Add), args))) if Some(args[0]) == right => return Some(args[1]),
+            (Op::BinOp(Sub), Some(bits), Some((Op::BinOp(Or), args)))
+                if inner_constant == constant && bits << 8 == 0 && self.is_character(args[0]) =>
+            {
+                return Some(args[0]);
+            }
+            (Op::Compare(Compare::UnsignedLt), Some(0x80..), _) if self.is_character(left) => 1,
             (Op::TypeOp(TypeOp::FromBits), _, Some((Op::TypeOp(TypeOp::ToBits), args))) => return Some(args[0]),
             (Op::TypeOp(TypeOp::ToBits), _, Some((Op::TypeOp(TypeOp::FromBits), args))) => return Some(args[0]),
             (Op::TypeOp(TypeOp::Select), ..) => {
@@ -407,24 +419,4 @@ fn note(memory: &mut Memory, known: (Value, Access, Value)) {
 
 fn forget(memory: &mut Memory, written: Places) {
     memory.retain(|known| !known.1.places.overlaps(written));
-}
-
-/// A new instance is zeroed, and most of it is then set before anything could look.
-fn drop_overwritten_stores(insts: &mut Vec<Inst>) {
-    let mut later: Vec<(Value, Access)> = Vec::new();
-    insts.reverse();
-    insts.retain(|inst| {
-        match inst.op {
-            Op::BoxCall(BoxCall::Store(access)) if later.contains(&(inst.args[0], access)) => return false,
-            Op::BoxCall(BoxCall::Store(access)) if later.len() < MOST_REMEMBERED => later.push((inst.args[0], access)),
-            Op::BoxCall(BoxCall::Load(access)) => {
-                later.retain(|store| !store.1.places.overlaps(access.places) && access.places != Places::IMMUTABLE)
-            }
-            Op::BoxCall(BoxCall::Store(_)) | Op::Barrier(Barrier::Retain { .. }) => {}
-            op if op.is_arithmetic() => {}
-            _ => later.clear(),
-        }
-        true
-    });
-    insts.reverse();
 }

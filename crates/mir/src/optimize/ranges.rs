@@ -51,7 +51,7 @@ impl Ranges {
         let is_step = |index: usize| function.bits(inst.args[index]).is_some_and(|bits| bits < 1 << 10);
         match inst.op {
             Op::BoxCall(BoxCall::Load(access)) => access.is_length,
-            Op::Compare(_) => true,
+            Op::Compare(_) | Op::BoxCall(BoxCall::StringByte) => true,
             Op::TypeOp(TypeOp::Select) => small(1) && small(2),
             Op::BinOp(BinOp::Add) => small(0) && is_step(1) || is_step(0) && small(1),
             Op::BinOp(BinOp::And) => small(0) || small(1),

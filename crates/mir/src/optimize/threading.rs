@@ -69,8 +69,9 @@ pub fn rotate_loops(function: &mut Function) -> bool {
     let (tree, mut copies, mut changed) = (LoopTree::new(&graph, &dominators), Copies::default(), false);
     for (index, inner) in tree.loops.iter().enumerate().filter(|(_, inner)| inner.children.is_empty()) {
         let header = &function.blocks[inner.header];
-        let is_cheap =
-            header.insts.iter().all(|inst| inst.op.is_arithmetic() || matches!(inst.op, Op::BoxCall(BoxCall::Load(_))));
+        let is_cheap = header.insts.iter().all(|inst| {
+            inst.op.is_arithmetic() || matches!(inst.op, Op::BoxCall(BoxCall::Load(_) | BoxCall::StringByte))
+        });
         let leaves = |edge: &Edge| tree.innermost[edge.target] != Some(index) && !function.blocks[edge.target].is_cold;
         let is_test = matches!(&header.terminator, Terminator::Branch { edges, .. } if edges.len() == 2 && edges.iter().any(leaves));
         if !is_test || !is_cheap || header.insts.len() > MOST_INSTS_ROTATED || inner.blocks.len() == 1 {

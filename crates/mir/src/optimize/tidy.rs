@@ -84,7 +84,7 @@ fn is_removable(op: Op) -> bool {
         Op::Call(Callee::Extern(builtin)) => {
             builtin.effects == Effects::PURE && matches!(builtin.result, Ty::Int | Ty::Float | Ty::Bool)
         }
-        _ => op.is_arithmetic() || matches!(op, Op::BoxCall(BoxCall::Load(_))),
+        _ => op.is_arithmetic() || matches!(op, Op::BoxCall(BoxCall::Load(_) | BoxCall::StringByte)),
     }
 }
 

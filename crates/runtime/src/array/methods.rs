@@ -1,17 +1,16 @@
 //! The methods of `ArrayBox`.
 
-use super::{Array, ArrayOf};
+use super::{Array, ArrayOf, SMALLEST_CAPACITY};
 use crate::abi::{TAG_FLOAT, TAG_INT, Value};
-use crate::builtins::{Element, Own};
+use crate::builtins::{Element, Own, Raw};
 use crate::image::ErrorKind;
 use crate::map::Map;
 use crate::object::{Native, Object};
 use crate::signature::Ty;
-use crate::string::Str;
 use crate::string::methods::clamp;
 use crate::value::Outcome;
 use crate::world::World;
-use crate::{builtins, equality, operators, text};
+use crate::{builtins, equality, operators};
 use std::cmp::Ordering;
 
 /// Checks that `index` is a place where `value` can go, or releases it.
@@ -45,7 +44,7 @@ builtins! {
     /// Holds the long-lived values of a very large function.
     #[effects(EXTERNAL)]
     fn pool_new(world) -> Native<Array> {
-        array_new(world)
+        Array::create(world)
     }
 
     /// Gives the value back, borrowed from the pool.
@@ -70,8 +69,14 @@ builtins! {
         }
     }
 
-    fn array_new(world) -> Native<Array> {
+    /// An empty array, in which `count` elements are about to be stored.
+    fn array_new(world, _count: i64) -> Native<Array> {
         Array::create(world)
+    }
+
+    /// The same where the compiler can tell the kind.
+    fn array_of_kind(world, kind: Raw, count: i64) -> Native<Array> {
+        Array::expecting(world, kind.0, if count == 0 { SMALLEST_CAPACITY } else { count as usize })
     }
 
     /// The first argument only gives the type of the result.
@@ -167,17 +172,6 @@ builtins! {
     #[methods("contains")]
     fn array_contains(world, array: Native<Array>, value: Value) -> bool {
         array_index_of(world, array, value) >= 0
-    }
-
-    fn array_join_plain(world, array: Native<Array>, separator: Str) -> Str {
-        let mut joined = String::new();
-        for (index, element) in array.iter().enumerate() {
-            if index > 0 {
-                joined += &separator;
-            }
-            text::append(world, &mut joined, element);
-        }
-        Str::new(world, &joined)
     }
 
     /// Sorts numbers or strings in place, ascending and stably.

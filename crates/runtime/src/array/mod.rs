@@ -16,7 +16,7 @@ use std::mem::offset_of;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-const SMALLEST_CAPACITY: usize = 4;
+pub const SMALLEST_CAPACITY: usize = 4;
 
 #[repr(C)]
 pub struct Array {
@@ -61,7 +61,16 @@ impl Array {
         Native::new(world, Self::EMPTY)
     }
 
+    /// An empty array with room for `capacity` elements, which is not 0. The first must have the tag `kind`, unless
+    /// the code that stores it looks at the kind.
+    #[inline(always)]
+    pub fn expecting(world: &mut World, kind: u64, capacity: usize) -> Native<Self> {
+        let data = world.heap.take_block(data_size(capacity)).cast();
+        Native::new(world, Self { kind, data, capacity, ..Self::EMPTY })
+    }
+
     /// Storage for elements of a known kind, of which the caller then stores at least one.
+    #[inline(always)]
     fn with_room(heap: &mut Heap, kind: u64, front: usize, capacity: usize) -> Self {
         let total = front + capacity;
         let mut array = Self { kind, capacity: total, ..Self::EMPTY };
@@ -96,6 +105,7 @@ impl Array {
         Native::new(world, copy)
     }
 
+    #[inline(always)]
     fn copy_storage(&self, heap: &mut Heap, range: Range<usize>, front: usize, capacity: usize) -> Self {
         assert!(range.end <= self.length && range.len() <= capacity);
         let mut copy = Self::with_room(heap, self.kind, front, capacity);
@@ -208,7 +218,7 @@ impl Array {
     }
 
     /// Appends an owned value.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, world: &mut World, value: Value) {
         self.admit(&mut world.heap, value.tag);
         if self.length == self.capacity {
@@ -236,7 +246,8 @@ impl Array {
         std::mem::replace(self, moved).free_storage(heap);
     }
 
-    fn free_storage(mut self, heap: &mut Heap) {
+    #[inline(always)]
+    pub(crate) fn free_storage(mut self, heap: &mut Heap) {
         self.move_start(-(self.front as isize));
         if self.capacity > 0 {
             heap.return_block(self.data.cast(), data_size(self.capacity));
@@ -332,12 +343,6 @@ impl Array {
         }
     }
 
-    pub(crate) fn release(self, world: &mut World) {
-        // The dying are destroyed last in, first out, so this frees the elements in order.
-        self.objects().rev().for_each(|object| world.release(object));
-        self.free_storage(&mut world.heap);
-    }
-
     /// The elements as bytes, if each is an integer from 0 to 255.
     pub fn to_bytes(&self, world: &mut World) -> Outcome<Vec<u8>> {
         let byte = |value: Value| match value.as_int() {
@@ -377,7 +382,11 @@ impl<T: Returned> ArrayOf<T> {
         items: I,
         mut make: impl FnMut(&mut World, I::Item) -> T,
     ) -> Self {
-        let mut array = Self::new(world);
+        let items = items.into_iter();
+        let mut array = match items.size_hint().0 {
+            0 => Self::new(world),
+            fewest => Self(Array::expecting(world, TAG_WORD, fewest), PhantomData),
+        };
         for item in items {
             let element = make(world, item);
             array.push(world, element);

@@ -74,7 +74,7 @@ macro_rules! builtins {
     )*) => {
         $(
             $(#[doc = $doc])*
-            #[inline]
+            #[inline(always)]
             pub fn $name($world: &mut $crate::world::World $(, $($param)+: $type)*) $(-> $result)? $body
         )*
 

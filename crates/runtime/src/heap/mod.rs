@@ -118,6 +118,7 @@ impl Heap {
     }
 
     /// Makes a block larger, keeping its content.
+    #[inline]
     pub(crate) fn grow_block(&mut self, block: NonNull<u8>, size: usize, new_size: usize) -> NonNull<u8> {
         if size > self.listed {
             self.taken += (new_size - size) as isize;

@@ -94,7 +94,7 @@ impl Writer<'_> {
         let tuple = || program.class(value.class()).filter(|class| matches!(class.kind, ClassKind::Tuple));
         let members = Native::cast(value)
             .map(Members::Array)
-            .or_else(|| Some(Members::Map(Native::<Map>::cast(value)?.sorted_entries())))
+            .or_else(|| Some(Members::Map(Native::<Map>::cast(value)?.sorted_entries().collect())))
             .or_else(|| Some(Members::Tuple(fields_of(tuple()?, value).map(|field| field.1).collect())))
             .or_else(|| record_fields(self.world, value).map(Members::Record))
             .ok_or_else(|| {

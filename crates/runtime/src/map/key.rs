@@ -2,66 +2,87 @@
 
 use crate::abi::Value;
 use crate::string::methods::int_text;
-use crate::string::{Str, hash_word};
+use crate::string::{Str, first_bytes_of, hash_word};
 use crate::world::World;
 use std::cmp::Ordering;
 
-/// A borrowed key. Each text has one form: `Str` is never the text of an integer.
+/// A borrowed key. Each text has one form: a string is never the text of an integer.
 #[derive(Clone, Copy, Debug)]
 pub enum Key {
     Int(i64),
-    Str(Str),
+    Short(Str),
+    /// A string on the heap.
+    Long(Str),
 }
 
 impl Key {
     #[inline(always)]
     pub fn of_text(text: Str) -> Self {
-        if text.as_bytes().first().is_some_and(|&first| first > b'9') {
-            Self::Str(text)
-        } else {
-            Self::of_any_text(text)
-        }
+        if may_be_integer(text) { Self::of_any_text(text) } else { Self::of_other_text(text) }
+    }
+
+    /// The text is not that of an integer.
+    #[inline(always)]
+    pub(super) fn of_other_text(text: Str) -> Self {
+        if Value::from(text).as_object().is_some() { Self::Long(text) } else { Self::Short(text) }
     }
 
     #[inline(never)]
     fn of_any_text(text: Str) -> Self {
         match text.as_bytes() {
             [b'0'] => Self::Int(0),
-            [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] if text.ends_with(|last: char| last.is_ascii_digit()) => {
-                text.parse().map_or(Self::Str(text), Self::Int)
-            }
-            _ => Self::Str(text),
+            [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] if let Ok(number) = text.parse() => Self::Int(number),
+            _ => Self::of_other_text(text),
         }
     }
 
-    #[inline]
+    /// Runs `action` on the key for `text`. Each form gets code of its own, and that of a short string calls nothing.
+    #[inline(always)]
+    pub(super) fn with_form<R>(text: Str, action: impl FnOnce(Self) -> R) -> R {
+        #[inline(never)]
+        fn apart<R>(action: impl FnOnce() -> R) -> R {
+            action()
+        }
+        match Self::of_other_text(text) {
+            _ if may_be_integer(text) => apart(move || action(Self::of_any_text(text))),
+            Self::Short(text) => action(Self::Short(text)),
+            _ => apart(move || action(Self::Long(text))),
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn hash(self) -> u32 {
         match self {
             Self::Int(number) => hash_word(number as u64),
-            Self::Str(text) => text.hash(),
+            Self::Short(text) => hash_word(text.word()),
+            Self::Long(text) => text.hash(),
         }
     }
 
     /// Its text, owned.
+    #[inline]
     pub fn text(self, world: &mut World) -> Str {
         match self {
             Self::Int(number) => int_text(world, number),
-            Self::Str(text) => text.retain(),
+            Self::Short(text) | Self::Long(text) => text.retain(),
         }
     }
 
     pub fn with_text<R>(self, read: impl FnOnce(&str) -> R) -> R {
         match self {
             Self::Int(number) => read(itoa::Buffer::new().format(number)),
-            Self::Str(text) => read(&text),
+            Self::Short(text) | Self::Long(text) => read(&text),
         }
     }
 
     /// The start of its text, as a number that decides most comparisons.
+    #[inline]
     pub(super) fn prefix(self) -> u64 {
-        let mut prefix = [0; 8];
-        self.with_text(|text| prefix.iter_mut().zip(text.bytes()).for_each(|(slot, byte)| *slot = byte));
-        u64::from_be_bytes(prefix)
+        let first_bytes = match self {
+            Self::Int(_) => self.with_text(first_bytes_of),
+            Self::Short(text) | Self::Long(text) => text.first_bytes(),
+        };
+        first_bytes.swap_bytes()
     }
 
     pub(super) fn compare(self, other: Self) -> Ordering {
@@ -69,12 +90,21 @@ impl Key {
     }
 }
 
+/// Looks at the first eight bytes at once: a sign or a digit, then only digits or the end.
+#[inline(always)]
+fn may_be_integer(text: Str) -> bool {
+    let bytes = text.first_bytes();
+    // Of the characters from the space up, only those from `0` to `?` have these two bits equal and the next clear.
+    (b'-'..=b'9').contains(&(bytes as u8))
+        && ((bytes ^ bytes >> 1) & 0x1010_1010_1010_1000 | bytes & 0x4040_4040_4040_4000) == 0
+}
+
 impl From<Key> for Value {
     #[inline]
     fn from(key: Key) -> Self {
         match key {
             Key::Int(number) => number.into(),
-            Key::Str(text) => text.into(),
+            Key::Short(text) | Key::Long(text) => text.into(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The methods of `MapBox`.
 
-use super::{Key, Map, MapWalk};
+use super::{Key, Map, MapWalk, Table};
 use crate::abi::Value;
 use crate::array::ArrayOf;
 use crate::builtins::{Element, OrEnd, Own};
@@ -8,20 +8,23 @@ use crate::image::ErrorKind;
 use crate::object::Native;
 use crate::signature::Ty;
 use crate::string::Str;
-use crate::value::Outcome;
+use crate::value::{Outcome, Signal};
 use crate::world::World;
 use crate::{builtins, text};
 
 /// Runs `action` on the key that `value` stands for.
-#[inline]
+#[inline(always)]
 fn with_key<R>(world: &mut World, value: Value, action: impl FnOnce(&mut World, Key) -> R) -> Outcome<R> {
-    let (key, temporary) = match (value.as_int(), value.as_str()) {
-        (Some(number), _) => (Key::Int(number), Str::EMPTY),
-        (_, Some(text)) => (Key::of_text(text), Str::EMPTY),
-        _ => unusual_key_text(world, value).map(|text| (Key::of_text(text), text))?,
-    };
-    let result = action(world, key);
-    world.release(temporary);
+    if let Some(number) = value.as_int() {
+        return Ok(action(world, Key::Int(number)));
+    }
+    let text = value.as_str().map_or_else(|| unusual_key_text(world, value), |text| Ok(text.retain()))?;
+    let result = Key::with_form(
+        text,
+        #[inline(always)]
+        |key| action(world, key),
+    );
+    world.release(text);
     Ok(result)
 }
 
@@ -33,20 +36,21 @@ fn unusual_key_text(world: &mut World, value: Value) -> Outcome<Str> {
     Ok(text::text(world, value))
 }
 
-#[inline]
+#[inline(always)]
 fn check_unwalked(world: &mut World, map: &Map) -> Outcome<()> {
-    match map.walks {
-        0 => Ok(()),
-        _ => Err(world.throw(ErrorKind::StateError, "cannot add or remove a key while a `for` walks the map")),
+    #[cold]
+    fn refuse(world: &mut World) -> Signal {
+        world.throw(ErrorKind::StateError, "cannot add or remove a key while a `for` walks the map")
     }
+    if map.walks == 0 { Ok(()) } else { Err(refuse(world)) }
 }
 
-#[inline]
+#[inline(always)]
 fn get(map: &Map, key: Key) -> Option<Element> {
     map.get(key).map(|value| Element(value.retain()))
 }
 
-#[inline]
+#[inline(always)]
 fn set(world: &mut World, map: &mut Map, key: Key, value: Value) -> Outcome<()> {
     if let Some(old) = map.replace(key, value) {
         world.release(old);
@@ -58,8 +62,10 @@ fn set(world: &mut World, map: &mut Map, key: Key, value: Value) -> Outcome<()> 
 }
 
 builtins! {
-    fn map_new(world) -> Native<Map> {
-        Map::create(world)
+    /// An empty map, in which `count` keys are about to be stored.
+    fn map_new(world, count: i64) -> Native<Map> {
+        let table = Table::with_room(&mut world.heap, count as usize);
+        Native::new(world, Map { table, walks: 0 })
     }
 
     /// The number of keys.
@@ -85,7 +91,7 @@ builtins! {
     }
 
     fn map_get_string(_world, map: Native<Map>, key: Str) -> Option<Element> {
-        get(&map, Key::of_text(key))
+        Key::with_form(key, #[inline(always)] move |key| get(&map, key))
     }
 
     /// Stores `value` under `key`.
@@ -103,7 +109,7 @@ builtins! {
 
     #[effects(MUTATES)]
     fn map_set_string(world, mut map: Native<Map>, key: Str, value: Own<Element>) -> Outcome<()> {
-        set(world, &mut map, Key::of_text(key), value.0.0)
+        Key::with_form(key, #[inline(always)] move |key| set(world, &mut map, key, value.0.0))
     }
 
     /// Whether `key` is there, even with a null.
@@ -117,7 +123,7 @@ builtins! {
     }
 
     fn map_has_string(_world, map: Native<Map>, key: Str) -> bool {
-        map.get(Key::of_text(key)).is_some()
+        Key::with_form(key, #[inline(always)] move |key| map.get(key).is_some())
     }
 
     /// Removes `key`, and gives whether it was there.
@@ -165,7 +171,7 @@ builtins! {
     #[effects(EXTERNAL)]
     fn map_walk(world, mut map: Native<Map>) -> Native<MapWalk> {
         map.walks += 1;
-        let keys = map.sorted_entries().into_iter().map(|(key, _)| key).collect();
+        let keys = map.sorted_entries().map(|(key, _)| key).collect();
         Native::new(world, MapWalk { map: map.retain(), keys })
     }
 

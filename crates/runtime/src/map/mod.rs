@@ -2,71 +2,55 @@
 
 mod key;
 pub mod methods;
+mod table;
 
 pub use key::Key;
 
 use crate::abi::{ClassId, Value, class};
-use crate::heap::out_of_memory;
 use crate::object::{Native, Payload};
 use crate::string::Str;
 use crate::world::World;
-use hashbrown::HashTable;
+use smallvec::SmallVec;
+use std::cell::Cell;
+use table::Table;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Entry {
     key_bits: u64,
-    value_bits: u64,
+    value_bits: Cell<u64>,
     hash: u32,
     key_is_int: bool,
-    value_tag: u8,
+    value_tag: Cell<u8>,
 }
 
 impl Entry {
     #[inline]
     fn key(&self) -> Key {
-        if self.key_is_int { Key::Int(self.key_bits as i64) } else { Key::Str(Str::from_word(self.key_bits)) }
+        if self.key_is_int { Key::Int(self.key_bits as i64) } else { Key::of_other_text(Str::from_word(self.key_bits)) }
     }
 
     #[inline]
     fn value(&self) -> Value {
-        Value { tag: self.value_tag.into(), bits: self.value_bits }
+        Value { tag: self.value_tag.get().into(), bits: self.value_bits.get() }
     }
 
     #[inline]
-    fn replace(&mut self, value: Value) -> Value {
-        let old = self.value();
-        (self.value_tag, self.value_bits) = (value.tag as u8, value.bits);
-        old
+    fn replace(&self, value: Value) -> Value {
+        Value { tag: self.value_tag.replace(value.tag as u8).into(), bits: self.value_bits.replace(value.bits) }
     }
 
-    #[inline]
-    fn has_key(&self, key: Key, hash: u32) -> bool {
-        match key {
-            Key::Int(number) => self.key_bits == number as u64 && self.key_is_int,
-            Key::Str(_) if self.key_is_int => false,
-            Key::Str(text) => {
-                self.key_bits == text.word() || self.hash == hash && text.equals(Str::from_word(self.key_bits))
-            }
-        }
-    }
-
+    #[inline(always)]
     fn release(&self, world: &mut World) {
         world.release(self.key());
         world.release(self.value());
     }
 }
 
-/// The table picks a bucket by the low bits of a hash, and tells entries apart by the top seven.
-#[inline]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
 /// The table comes first, where a zombie keeps its size, since a walk may outlive its map within a cycle.
 #[repr(C)]
 #[derive(Default)]
 pub struct Map {
-    table: HashTable<Entry>,
+    table: Table,
     walks: usize,
 }
 
@@ -81,9 +65,8 @@ impl Map {
 
     /// A new map with the same keys and values, retained.
     pub fn copy(&self, world: &mut World) -> Native<Self> {
-        let table = self.table.clone();
-        world.heap.taken += table.allocation_size() as isize;
-        for entry in &table {
+        let table = self.table.copy(&mut world.heap);
+        for entry in table.iter() {
             Value::from(entry.key()).retain();
             entry.value().retain();
         }
@@ -95,40 +78,45 @@ impl Map {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.table.is_empty()
+        self.len() == 0
     }
 
     pub(crate) fn capacity(&self) -> usize {
         self.table.capacity()
     }
 
+    /// Each form of key has a search of its own, with the least that tells entries apart.
+    #[inline(always)]
+    fn find(&self, key: Key) -> Option<&Entry> {
+        let (hash, bits) = (key.hash(), Value::from(key).bits);
+        match key {
+            Key::Int(_) => self.table.find(hash, move |entry| entry.key_bits == bits && entry.key_is_int),
+            Key::Short(_) => self.table.find(hash, move |entry| entry.key_bits == bits && !entry.key_is_int),
+            Key::Long(text) => self.table.find(hash, move |entry| {
+                entry.hash == hash && !entry.key_is_int && text.equals(Str::from_word(entry.key_bits))
+            }),
+        }
+    }
+
     /// The value of `key`, borrowed.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: Key) -> Option<Value> {
-        let hash = key.hash();
-        self.table.find(spread(hash), |entry| entry.has_key(key, hash)).map(Entry::value)
+        self.find(key).map(Entry::value)
     }
 
     /// Stores an owned value if the key is there, and gives the value that it replaces.
-    #[inline]
+    #[inline(always)]
     fn replace(&mut self, key: Key, value: Value) -> Option<Value> {
-        let hash = key.hash();
-        self.table.find_mut(spread(hash), |entry| entry.has_key(key, hash)).map(|entry| entry.replace(value))
+        self.find(key).map(|entry| entry.replace(value))
     }
 
     /// Adds a key that is not there, retaining it, with an owned value.
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, world: &mut World, key: Key, value: Value) {
-        if self.table.len() == self.table.capacity() {
-            self.resize(world, |table| {
-                if table.try_reserve(1, |entry| spread(entry.hash)).is_err() {
-                    out_of_memory(2 * table.allocation_size());
-                }
-            });
-        }
         let (hash, key_bits, key_is_int) = (key.hash(), Value::from(key).retain().bits, matches!(key, Key::Int(_)));
-        let entry = Entry { key_bits, value_bits: value.bits, hash, key_is_int, value_tag: value.tag as u8 };
-        self.table.insert_unique(spread(hash), entry, |entry| spread(entry.hash));
+        let (value_bits, value_tag) = (Cell::new(value.bits), Cell::new(value.tag as u8));
+        let entry = Entry { key_bits, value_bits, hash, key_is_int, value_tag };
+        self.table.add(&mut world.heap, entry);
     }
 
     /// Stores an owned value under a borrowed key, whether or not the map is being walked.
@@ -140,22 +128,10 @@ impl Map {
     }
 
     fn remove(&mut self, world: &mut World, key: Key) -> bool {
-        let hash = key.hash();
-        let Ok(found) = self.table.find_entry(spread(hash), |entry| entry.has_key(key, hash)) else { return false };
-        found.remove().0.release(world);
-        // Listing takes time for each bucket, so a map that has mostly been emptied gives them up.
-        if self.table.allocation_size() > 32 * size_of::<Entry>() * (self.len() + 16) {
-            self.resize(world, |table| table.shrink_to(2 * table.len(), |entry| spread(entry.hash)));
-        }
-        true
-    }
-
-    /// Runs `change` and tells the heap, which paces the cycle collector, what that did to the table's size.
-    #[inline(never)]
-    fn resize(&mut self, world: &mut World, change: impl FnOnce(&mut HashTable<Entry>)) {
-        world.heap.taken -= self.table.allocation_size() as isize;
-        change(&mut self.table);
-        world.heap.taken += self.table.allocation_size() as isize;
+        let Some(&Entry { key_bits, key_is_int, hash, .. }) = self.find(key) else { return false };
+        let is_it = |entry: &Entry| (entry.key_bits, entry.key_is_int) == (key_bits, key_is_int);
+        let removed = self.table.remove(&mut world.heap, hash, is_it);
+        removed.inspect(|entry| entry.release(world)).is_some()
     }
 
     /// The keys and values, borrowed, in no order.
@@ -164,23 +140,27 @@ impl Map {
     }
 
     /// The keys and values, borrowed, in the order of the keys' texts.
-    pub fn sorted_entries(&self) -> Vec<(Key, Value)> {
-        let mut sorted: Vec<(u64, &Entry)> = self.table.iter().map(|entry| (entry.key().prefix(), entry)).collect();
+    #[inline]
+    pub fn sorted_entries(&self) -> impl DoubleEndedIterator<Item = (Key, Value)> {
+        let mut sorted = SmallVec::<[(u64, &Entry); 8]>::new();
+        sorted.reserve_exact(self.len());
+        self.table.iter().for_each(|entry| sorted.push((entry.key().prefix(), entry)));
         sorted.sort_unstable_by(|left, right| left.0.cmp(&right.0).then_with(|| left.1.key().compare(right.1.key())));
-        sorted.into_iter().map(|(_, entry)| (entry.key(), entry.value())).collect()
+        (0..sorted.len()).map(move |index| (sorted[index].1.key(), sorted[index].1.value()))
     }
 
     /// Replaces each key and value by an equal one, which is how they are copied to another world.
     pub fn replace_each(&mut self, mut replace: impl FnMut(Value) -> Value) {
-        for entry in &mut self.table {
+        for entry in self.table.iter_mut() {
             entry.key_bits = replace(entry.key().into()).bits;
             entry.replace(replace(entry.value()));
         }
     }
 
-    pub(crate) fn release(self, world: &mut World) {
-        world.heap.taken -= self.table.allocation_size() as isize;
+    #[inline(always)]
+    pub(crate) fn release(mut self, world: &mut World) {
         self.table.iter().for_each(|entry| entry.release(world));
+        self.table.clear(&mut world.heap);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The operators and methods of `StringBox`.
 
-use super::{LONGEST, Str};
+use super::{LONGEST, Str, first_bytes_of};
 use crate::abi::SHORT_STRING_CAPACITY;
 use crate::array::{Array, ArrayOf};
 use crate::builtins;
@@ -17,26 +17,41 @@ pub(crate) fn clamp(position: i64, length: usize) -> usize {
     (position.max(0) as usize).min(length)
 }
 
-#[inline]
+/// The position of the lowest byte of `word` that is `byte`, or 8, found without a branch for each.
+#[inline(always)]
+fn position_in_word(word: u64, byte: u8) -> usize {
+    let others = word ^ u64::from_le_bytes([byte; 8]);
+    let zeros = others.wrapping_sub(u64::from_le_bytes([1; 8])) & !others & u64::from_le_bytes([0x80; 8]);
+    zeros.trailing_zeros() as usize / 8
+}
+
+#[inline(always)]
 fn find(text: &str, wanted: &str) -> Option<usize> {
-    match *wanted.as_bytes() {
-        [byte]
-            if let (Some(&first), Some(&last), ..=16) =
-                (text.as_bytes().first_chunk(), text.as_bytes().last_chunk(), text.len()) =>
-        {
-            // The lowest byte that is zero in a word, found without a branch for each.
-            let position = |chunk| {
-                let others = u64::from_le_bytes(chunk) ^ u64::from_le_bytes([byte; 8]);
-                let zeros = others.wrapping_sub(u64::from_le_bytes([1; 8])) & !others & u64::from_le_bytes([0x80; 8]);
-                zeros.trailing_zeros() as usize / 8
-            };
-            let (early, late) = (position(first), text.len() - 8 + position(last));
-            Some(if early < 8 { early } else { late }).filter(|&found| found < text.len())
-        }
-        [byte] if text.len() < 8 => text.bytes().position(|other| other == byte),
-        [byte] => memchr::memchr(byte, text.as_bytes()),
-        _ => memmem::find(text.as_bytes(), wanted.as_bytes()),
+    let (&[byte], ..=16) = (wanted.as_bytes(), text.len()) else { return search(text.as_bytes(), wanted.as_bytes()) };
+    let early = position_in_word(first_bytes_of(text), byte);
+    let late = text
+        .as_bytes()
+        .last_chunk()
+        .map_or(8, |&last| text.len() - 8 + position_in_word(u64::from_le_bytes(last), byte));
+    Some(if early < 8 { early } else { late }).filter(|&found| found < text.len())
+}
+
+#[inline(never)]
+fn search(text: &[u8], wanted: &[u8]) -> Option<usize> {
+    /// In less text than this, preparing a search takes longer than trying each place where the first byte is.
+    const WORTH_PREPARING: usize = 128;
+    match *wanted {
+        [byte] => memchr::memchr(byte, text),
+        [first, second, ..] if text.len() < WORTH_PREPARING => memchr::memchr_iter(first, text)
+            .find(|&at| text.get(at + 1) == Some(&second) && text[at..].starts_with(wanted)),
+        _ => memmem::find(text, wanted),
     }
+}
+
+#[inline(never)]
+fn index_beyond_ascii(text: Str, wanted: Str, start: usize) -> i64 {
+    let offset = text.offset_of(start);
+    find(&text[offset..], &wanted).map_or(-1, |found| text.index_at(offset + found, start, offset) as i64)
 }
 
 /// Visits the pieces between the occurrences of `separator`, which is not empty.
@@ -152,11 +167,10 @@ builtins! {
         if start > text.length() {
             return -1;
         }
-        if text.is_ascii() {
-            return find(&text[start..], &wanted).map_or(-1, |found| (start + found) as i64);
+        if !text.is_ascii() {
+            return index_beyond_ascii(text, wanted, start);
         }
-        let offset = text.offset_of(start);
-        find(&text[offset..], &wanted).map_or(-1, |found| text.index_at(offset + found, start, offset) as i64)
+        find(&text[start..], &wanted).map_or(-1, |found| (start + found) as i64)
     }
 
     /// The last position of `wanted`, or -1.

@@ -1,6 +1,7 @@
 //! Strings. Up to seven bytes are a word; a few hundred lie in their object; longer ones are a range of a [`Buffer`].
 
 mod buffer;
+mod concat;
 pub mod methods;
 mod position;
 
@@ -42,6 +43,7 @@ const FIELDS: usize = header::SIZE as usize;
 const TAIL: usize = FIELDS + size_of::<Fields>();
 const SHARED_SIZE: usize = TAIL + size_of::<Shared>();
 const INLINE_CAPACITY: usize = LARGEST_CELL - TAIL;
+const SHORT_BYTES: u64 = u64::MAX >> 8;
 pub const LONGEST: usize = u32::MAX as usize;
 
 const _: () = {
@@ -79,7 +81,7 @@ impl Long {
     }
 
     /// An empty string with room for `capacity` bytes in its cell.
-    #[inline]
+    #[inline(always)]
     fn inline(world: &mut World, capacity: usize) -> Self {
         let size = TAIL + capacity.next_multiple_of(8);
         let object = Object::initialize(world.heap.allocate(size), class::STRING);
@@ -103,7 +105,7 @@ impl Long {
     }
 
     /// An empty string with room for `capacity` bytes, after `room_before` spare ones if it needs a buffer.
-    #[inline]
+    #[inline(always)]
     fn with_room(world: &mut World, room_before: usize, capacity: usize) -> Self {
         if capacity <= INLINE_CAPACITY {
             return Self::inline(world, capacity);
@@ -124,7 +126,7 @@ impl Long {
     }
 
     /// Appends text for which there is room.
-    #[inline]
+    #[inline(always)]
     fn write(self, text: &str, length: usize) -> Self {
         let Fields { data, bytes, .. } = *self.fields();
         // SAFETY: the caller has made room, which no string, `text` included, covers yet.
@@ -139,29 +141,6 @@ impl Long {
         self.extend(text.len(), length)
     }
 
-    /// Appends a short ASCII string by one store, if this string is unique and has eight bytes to spare.
-    #[inline(always)]
-    fn append_word(self, word: u64) -> bool {
-        let (size, end) = ((word >> 56 & 7) as usize, self.range().end);
-        let has_room = self.0.count() == 1
-            && match self.shared() {
-                None => TAIL + self.fields().bytes as usize + 8 <= self.inline_size(),
-                Some(shared) => {
-                    shared.buffer.room_after(self.range()).is_some_and(|room| room >= 8)
-                        && (self.fields().bytes as usize) < LONGEST - 8
-                }
-            };
-        if has_room {
-            // SAFETY: there is room for the whole word, which no string covers yet.
-            unsafe {
-                end.cast().write_unaligned(word);
-                self.shared().into_iter().for_each(|shared| shared.buffer.use_up_to(end.add(size)));
-            }
-            self.extend(size, size);
-        }
-        has_room
-    }
-
     #[inline]
     fn range(self) -> Range<NonNull<u8>> {
         let Fields { data, bytes, .. } = *self.fields();
@@ -172,19 +151,28 @@ impl Long {
 
 /// # Safety
 /// `target` must have room for `source`, and not overlap it.
-#[inline]
+#[inline(always)]
 unsafe fn copy_bytes(source: &[u8], target: NonNull<u8>) {
-    // SAFETY: as the caller promises. A character or a word is not worth a call.
-    unsafe {
-        match *source {
-            [byte] => target.write(byte),
-            _ if let (Some(&first), Some(&last), ..=16) =
-                (source.first_chunk::<8>(), source.last_chunk::<8>(), source.len()) =>
-            {
-                target.cast().write_unaligned(first);
-                target.add(source.len() - 8).cast().write_unaligned(last);
+    /// Copies the first `N` bytes and the last `N`, which is all if there are at most twice as many.
+    #[inline(always)]
+    unsafe fn copy_ends<const N: usize>(source: &[u8], target: NonNull<u8>) {
+        if let (Some(&first), Some(&last)) = (source.first_chunk::<N>(), source.last_chunk::<N>()) {
+            // SAFETY: both pieces lie within the room for `source`.
+            unsafe {
+                target.cast().write(first);
+                target.add(source.len() - N).cast().write(last);
             }
-            _ => target.as_ptr().copy_from_nonoverlapping(source.as_ptr(), source.len()),
+        }
+    }
+    // SAFETY: as the caller promises. A few words are not worth a call.
+    unsafe {
+        match source.len() {
+            33.. => target.as_ptr().copy_from_nonoverlapping(source.as_ptr(), source.len()),
+            17.. => copy_ends::<16>(source, target),
+            8.. => copy_ends::<8>(source, target),
+            4.. => copy_ends::<4>(source, target),
+            2.. => copy_ends::<2>(source, target),
+            _ => copy_ends::<1>(source, target),
         }
     }
 }
@@ -208,10 +196,10 @@ impl Str {
     }
 
     /// A string whose length in code points is known.
-    #[inline]
+    #[inline(always)]
     fn counted(world: &mut World, text: &str, length: usize) -> Self {
         if text.len() <= SHORT_STRING_CAPACITY {
-            return Self::short(pack(text.as_bytes()), text.len());
+            return Self::short(first_bytes_of(text), text.len());
         }
         Long::with_room(world, 0, checked_size(text.len())).write(text, length).into()
     }
@@ -258,7 +246,7 @@ impl Str {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn equals(self, other: Self) -> bool {
         if self == other || self.long().is_none() || other.long().is_none() {
             return self == other;
@@ -266,6 +254,16 @@ impl Str {
         let (left, right) = (self.as_bytes(), other.as_bytes());
         let ends = |bytes: &[u8]| (bytes.first_chunk::<8>().copied(), bytes.last_chunk::<8>().copied());
         left.len() == right.len() && if left.len() <= 16 { ends(left) == ends(right) } else { left == right }
+    }
+
+    /// Up to eight bytes, the first of them lowest.
+    #[inline(always)]
+    pub fn first_bytes(self) -> u64 {
+        match self.long() {
+            // SAFETY: a string on the heap has eight bytes at the least.
+            Some(long) => unsafe { long.fields().data.cast().read_unaligned() },
+            None => self.0 & SHORT_BYTES,
+        }
     }
 
     /// By code point.
@@ -297,7 +295,7 @@ impl Str {
     }
 
     /// A new reference to the bytes in `range`, which hold `length` code points.
-    #[inline]
+    #[inline(always)]
     fn part(self, world: &mut World, range: Range<usize>, length: usize) -> Self {
         let text = &self[range];
         if text.len() == self.len() {
@@ -322,7 +320,7 @@ impl Str {
     }
 
     /// The code points from `start` up to `end`, which are in order and within the string.
-    #[inline]
+    #[inline(always)]
     pub fn substring(self, world: &mut World, start: usize, end: usize) -> Self {
         let length = end - start;
         if length <= SHORT_STRING_CAPACITY && self.long().is_some() && self.is_ascii() {
@@ -335,103 +333,12 @@ impl Str {
                     | (length as u64) << 56,
             );
         }
-        self.part(world, self.offset_of(start)..self.offset_of(end), end - start)
-    }
-
-    /// Joins two strings, taking over the reference to the first.
-    #[inline(always)]
-    pub fn concat(self, world: &mut World, right: Self) -> Self {
-        let is_short_ascii = (right.0 as i64) < SHORT_UNICODE as i64;
-        if is_short_ascii && self.long().is_some_and(|long| long.append_word(right.0)) {
-            self
-        } else {
-            self.concat_slowly(world, right)
-        }
+        self.any_substring(world, start, end)
     }
 
     #[inline(never)]
-    fn concat_slowly(self, world: &mut World, right: Self) -> Self {
-        let (left_size, right_size) = (self.len(), right.len());
-        if left_size + right_size <= SHORT_STRING_CAPACITY {
-            const BYTES: u64 = u64::MAX >> 8;
-            return Self::short(self.0 & BYTES | (right.0 & BYTES) << (8 * left_size), left_size + right_size);
-        }
-        if left_size == 0 {
-            return right.retain();
-        }
-        if right_size > left_size.max(INLINE_CAPACITY) {
-            return right.prepend(world, self);
-        }
-        self.append(world, &right, right.length())
-    }
-
-    /// Appends `length` code points, taking over the reference. The sum must be too long for a word.
-    #[inline]
-    fn append(self, world: &mut World, text: &str, length: usize) -> Self {
-        let size = checked_size(self.len() + text.len());
-        if let Some(long) = self.long()
-            && long.0.count() == 1
-            && match long.shared() {
-                None => TAIL + size <= long.inline_size(),
-                Some(shared) => shared.buffer.room_after(long.range()).is_some_and(|room| room >= text.len()),
-            }
-        {
-            return long.write(text, length).into();
-        }
-        self.append_to_copy(world, text, length)
-    }
-
-    fn append_to_copy(self, world: &mut World, text: &str, length: usize) -> Self {
-        if text.is_empty() {
-            return self;
-        }
-        let size = self.len() + text.len();
-        let (mut room_before, mut capacity) = (0, size);
-        let mut copy = None;
-        if let Some(long) = self.long() {
-            match long.shared() {
-                None if long.0.count() == 1 => capacity = size.max((2 * size).min(INLINE_CAPACITY)),
-                None => {}
-                Some(Shared { buffer, .. }) => match buffer.room_after(long.range()) {
-                    Some(room) if room >= text.len() => {
-                        let view = Long::in_buffer(world, buffer.retain(), long.range().start);
-                        copy = Some(view.extend(self.len(), self.length()));
-                    }
-                    // Only a string at the end of its buffer is likely to be growing.
-                    Some(_) => {
-                        room_before = buffer.room_before(long.range()).unwrap_or(0).min(size);
-                        capacity = 2 * size;
-                    }
-                    None => {}
-                },
-            }
-        }
-        let copy = copy.unwrap_or_else(|| Long::with_room(world, room_before, capacity).write(&self, self.length()));
-        copy.write(text, length);
-        world.release(self);
-        copy.into()
-    }
-
-    /// A new string of `left`, whose reference it takes over, followed by this longer one.
-    fn prepend(self, world: &mut World, left: Self) -> Self {
-        let size = checked_size(left.len() + self.len());
-        let (mut room_before, mut capacity) = (0, size);
-        if let Some(long) = self.long()
-            && let Some(Shared { buffer, .. }) = long.shared()
-            && let Some(room) = buffer.room_before(long.range())
-        {
-            if room >= left.len() {
-                let data = buffer.prepend(&left);
-                let joined = Long::in_buffer(world, buffer.retain(), data).extend(size, left.length() + self.length());
-                world.release(left);
-                return joined.into();
-            }
-            room_before = size;
-            capacity += buffer.room_after(long.range()).unwrap_or(0).min(size);
-        }
-        let joined = Long::with_room(world, room_before, capacity).write(&left, left.length());
-        world.release(left);
-        joined.write(&self, self.length()).into()
+    fn any_substring(self, world: &mut World, start: usize, end: usize) -> Self {
+        self.part(world, self.offset_of(start)..self.offset_of(end), end - start)
     }
 
     #[inline]
@@ -473,10 +380,11 @@ impl From<Str> for Value {
     }
 }
 
-/// Up to seven bytes as a number, read in pieces that may overlap.
+/// Up to eight bytes as a number, read in pieces that may overlap.
 #[inline]
-fn pack(bytes: &[u8]) -> u64 {
-    let size = bytes.len();
+pub(crate) fn first_bytes_of(text: &str) -> u64 {
+    let size = text.len().min(8);
+    let bytes = &text.as_bytes()[..size];
     if let (Some(&first), Some(&last)) = (bytes.first_chunk(), bytes.last_chunk()) {
         return u64::from(u32::from_le_bytes(first)) | u64::from(u32::from_le_bytes(last)) << (8 * (size - 4));
     }

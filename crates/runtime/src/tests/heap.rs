@@ -24,7 +24,7 @@ fn collection_frees_exactly_what_is_unreachable() {
             let rng = &mut fastrand::Rng::with_seed(seed);
             let make = |_| match rng.u8(..3) {
                 0 => world.instantiate(NODE),
-                1 => map_new(world).into(),
+                1 => map_new(world, 3).into(),
                 _ => array(world, &[Value::int(0), Value::NULL]),
             };
             let objects: Vec<Value> = (0..30).map(make).collect();

@@ -5,11 +5,20 @@ use std::collections::BTreeMap;
 
 #[test]
 fn maps_match_a_model_keyed_by_text() {
+    match_a_model(150, 0);
+}
+
+#[test]
+fn maps_of_a_few_keys_match_the_model() {
+    (0..10).for_each(|room| match_a_model(1, room));
+}
+
+fn match_a_model(largest: i64, room: i64) {
     in_world(|world| {
         let rng = &mut fastrand::Rng::with_seed(1);
-        let (map, mut model) = (map_new(world), BTreeMap::new());
+        let (map, mut model) = (map_new(world, room), BTreeMap::new());
         for step in 0..30_000 {
-            let number = rng.i64(-150..150) * *rng.choice(&[1, 1_000_000_007]).unwrap();
+            let number = rng.i64(-largest..largest) * *rng.choice(&[1, 1_000_000_007]).unwrap();
             let key: Value = match rng.u8(..7) {
                 0 => number.into(),
                 1 => (number as f64 / 2.0).into(),
@@ -31,6 +40,10 @@ fn maps_match_a_model_keyed_by_text() {
             let found = map_get(world, map, key);
             assert_eq!(outcome(world, found), model.get(&text).map_or("null", String::as_str));
             world.release(key);
+            if model.len() == 10 && largest == 1 {
+                map_clear(world, map).unwrap();
+                model.clear();
+            }
         }
         let keys = map_keys(world, map).into_value();
         assert_eq!(consume(world, keys), format!("[{}]", model.into_keys().collect::<Vec<_>>().join(", ")));
@@ -41,7 +54,7 @@ fn maps_match_a_model_keyed_by_text() {
 #[test]
 fn a_walked_map_keeps_its_keys() {
     in_world(|world| {
-        let map = map_new(world);
+        let map = map_new(world, 0);
         let set = |world: &mut World, key: Value| {
             let value = Str::new(world, "a counted value");
             let result = map_set(world, map, key, Own(Element(value.into())));

@@ -32,7 +32,7 @@ fn described(name: &'static str, kind: ClassKind, shape: u32, fields: &[(&'stati
     let mut size = 8;
     let place = |&(name, repr): &(&'static str, Repr)| {
         let offset = size;
-        size += if repr == Repr::Pair { 16 } else { 8 };
+        size += repr.size();
         Field { name: name.into(), offset, repr }
     };
     let fields = fields.iter().map(place).collect();
