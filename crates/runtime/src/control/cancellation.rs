@@ -26,7 +26,7 @@ impl From<Chain> for Suspended {
 
 impl Suspended {
     /// Frees the frames, or queues them if they have handlers. This never runs the program's code.
-    #[inline]
+    #[inline(always)]
     pub fn abandon(self, world: &mut World) {
         if self.chain.has_handlers(world) {
             world.control.abandoned.push(self);

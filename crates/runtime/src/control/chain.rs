@@ -232,14 +232,15 @@ impl Chain {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has_handlers(self, world: &World) -> bool {
-        if let (Some(frame), 1) = (self.innermost, self.depth)
-            && frame.class() != native_class::DELIMITER
-        {
-            return FrameClass::of(world, frame).has_handlers;
+        #[inline(never)]
+        fn inside(delimiter: Native<DelimiterFrame>, world: &World) -> bool {
+            delimiter.inner.chain.any_frame(|frame| FrameClass::of(world, frame).has_handlers)
         }
-        self.any_frame(|frame| FrameClass::of(world, frame).has_handlers)
+        self.frames().any(|frame| {
+            FrameClass::of(world, frame).has_handlers || Native::cast(frame).is_some_and(|frame| inside(frame, world))
+        })
     }
 
     pub fn for_each_child(self, world: &World, visit: &mut dyn FnMut(Object)) {
@@ -250,7 +251,7 @@ impl Chain {
     }
 
     /// Frees the frames without running them.
-    #[inline]
+    #[inline(always)]
     pub fn discard(self, world: &mut World) {
         self.frames().for_each(|frame| world.destroy(frame));
     }
@@ -265,6 +266,7 @@ impl Chain {
     }
 
     /// Makes the chain a copy of itself. The original frames stay with their owner.
+    #[inline(always)]
     pub fn duplicate(&mut self, world: &mut World) {
         let mut cells = Vec::new();
         let mut delimiters = Vec::new();

@@ -69,8 +69,8 @@ fn delimit(world: &mut World, delimiter: Delimiter, mut inner: Suspended, value:
     if result == SUSPEND { answer(world, delimiter, inner, outer_scope) } else { result }
 }
 
-/// Takes the suspension that `inner` has just made, and each that follows.
-#[inline(never)]
+/// Takes the suspension that `inner` has just made, and each that follows. Inlining keeps the chain in registers.
+#[inline(always)]
 fn answer(world: &mut World, delimiter: Delimiter, mut inner: Suspended, outer_scope: Option<Native<Scope>>) -> Value {
     loop {
         let value = match world.control.request {
@@ -143,21 +143,23 @@ builtins! {
         if continuation.delimiter.multi_shot && !chain::stack_is_full(world) {
             let outer_scope = world.control.task().scope;
             match continuation.rest.chain.resume_shared(world, value) {
-                Some(SUSPEND) => {
-                    let inner = Chain::captured(world).into();
-                    return outcome(answer(world, continuation.delimiter, inner, outer_scope));
-                }
+                Some(SUSPEND) => return outcome(answer_captured(world, continuation, outer_scope)),
                 Some(result) => return outcome(result),
                 None => {}
             }
         }
-        resume_owned(world, continuation, value)
+        outcome(resume_owned(world, continuation, value))
     }
+}
+
+#[inline(never)]
+fn answer_captured(world: &mut World, resumed: Native<Continuation>, outer_scope: Option<Native<Scope>>) -> Value {
+    answer(world, resumed.delimiter, Chain::captured(world).into(), outer_scope)
 }
 
 /// Resumes the continuation's own frames, or a copy of them.
 #[inline(never)]
-fn resume_owned(world: &mut World, mut continuation: Native<Continuation>, value: Value) -> Outcome<Element> {
+fn resume_owned(world: &mut World, mut continuation: Native<Continuation>, value: Value) -> Value {
     let mut rest = continuation.rest;
     if continuation.delimiter.multi_shot {
         rest.chain.duplicate(world);
@@ -165,9 +167,9 @@ fn resume_owned(world: &mut World, mut continuation: Native<Continuation>, value
         world.release(value);
         cancellation::run_pending(world);
         let message = "this continuation has already been called; only `resetn` allows more than one call";
-        return Err(world.throw(ErrorKind::StateError, message));
+        return world.throw(ErrorKind::StateError, message).into();
     } else {
         rest = take(&mut continuation.rest);
     }
-    outcome(delimit(world, continuation.delimiter, rest, value))
+    delimit(world, continuation.delimiter, rest, value)
 }

@@ -6,7 +6,7 @@ use crate::array::Array;
 use crate::builtins::Raw;
 use crate::failure::{Error, Failure};
 use crate::handle::Handle;
-use crate::image::{Class, ClassKind, Repr};
+use crate::image::{Class, Repr};
 use crate::map::{Map, MapWalk};
 use crate::object::{Native, Object, flag};
 use crate::record::OpenRecord;
@@ -26,7 +26,7 @@ pub struct ReleasePlan {
 
 impl ReleasePlan {
     pub fn of(class: &Class) -> Self {
-        if class.size as usize > LARGEST_CELL || matches!(class.kind, ClassKind::Frame { .. }) {
+        if class.size as usize > LARGEST_CELL {
             return Self::default();
         }
         let mask = |repr| {
