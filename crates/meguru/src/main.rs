@@ -1,5 +1,6 @@
 //! The `meguru` command.
 
+mod allocator;
 mod arguments;
 mod emit;
 mod explain;
@@ -14,7 +15,7 @@ use pipeline::{Failure, Outcome};
 use std::path::PathBuf;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 /// The passes recurse as deep as a program nests. Only the part of a stack that is used takes memory.
 const COMPILER_STACK: usize = 256 << 20;

@@ -31,6 +31,7 @@ pub mod weak;
 pub mod world;
 
 pub use control::{Resume, run};
+pub use heap::HUGE_PAGE;
 pub use program::Options;
 pub use world::World;
 

@@ -4,21 +4,23 @@
 //! world. A world that ends leaves its lists in a pool for the others.
 
 mod cycles;
+mod pages;
 mod release;
 
+pub use pages::HUGE_PAGE;
 pub(crate) use cycles::Collector;
 pub(crate) use release::{BUILTINS, ReleasePlan};
 
 use crate::abi::{header, world::LARGEST_LISTED};
 use crate::object::{Object, flag};
 use crate::output::fatal;
+use pages::PAGE_SIZE;
 use std::alloc::{self, GlobalAlloc, Layout, System};
 use std::ptr::NonNull;
 use std::sync::{Mutex, PoisonError};
 
 pub const LARGEST_CELL: usize = LARGEST_LISTED as usize;
 const LISTS: usize = LARGEST_CELL / 8 + 1;
-const PAGE_SIZE: usize = 16 << 10;
 
 /// The first cell of a free list.
 #[derive(Clone, Copy)]
@@ -155,7 +157,8 @@ impl Heap {
     }
 
     fn cut_page(&mut self, size: usize) -> NonNull<u8> {
-        let page = self.take_from_system(PAGE_SIZE);
+        let page = pages::take_page();
+        self.taken += PAGE_SIZE as isize;
         let mut rest = None;
         for index in (0..PAGE_SIZE / size).rev() {
             // SAFETY: the cell lies within the page.
