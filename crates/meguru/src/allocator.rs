@@ -10,6 +10,15 @@ use std::alloc::{GlobalAlloc, Layout};
 
 pub struct Allocator;
 
+/// Starting a thread calls `malloc`, for which glibc would reserve 64 MiB of address space in each.
+pub fn share_malloc_arena() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it only sets a parameter, and no other thread has started.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
 #[inline]
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
     if size >= HUGE_PAGE && !block.is_null() {

@@ -21,6 +21,7 @@ static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 const COMPILER_STACK: usize = 256 << 20;
 
 fn main() {
+    allocator::share_malloc_arena();
     let outcome = if standalone::is_standalone() {
         standalone::run()
     } else {
@@ -33,13 +34,25 @@ fn main() {
     std::process::exit(outcome.unwrap_or_else(Failure::report));
 }
 
+/// 0 leaves it to rayon.
+fn compiler_threads() -> usize {
+    /// Starting more would cost a small program more than they save a large one.
+    const MOST: usize = 8;
+    if meguru_runtime::address_space_limit().is_some_and(|limit| limit < 4 * MOST * COMPILER_STACK) {
+        1
+    } else if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > MOST) {
+        MOST
+    } else {
+        0
+    }
+}
+
 fn execute(command: Command) -> Outcome<i32> {
     if let Command::Lsp = command {
         return meguru_lsp::serve().map(|()| 0).map_err(|error| Failure::Message(error.to_string()));
     }
-    // Starting more threads would cost a small program more than they save a large one. 0 leaves it to rayon.
-    let threads = if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 8) { 8 } else { 0 };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(COMPILER_STACK).use_current_thread();
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(compiler_threads()).stack_size(COMPILER_STACK).use_current_thread();
     pool.build_global().map_err(|error| Failure::Message(format!("cannot start threads: {error}")))?;
     match command {
         Command::Run(arguments) => run(arguments),

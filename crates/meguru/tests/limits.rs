@@ -78,10 +78,14 @@ fn lambdas_1_000_deep() {
 }
 
 #[test]
-fn a_program_runs_in_2_gib_of_address_space() {
-    let folder = app("print(1)");
+fn worlds_run_and_overflow_in_2_gib_of_address_space() {
+    let folder = app("function down(n) { return down(n + 1) + 1 }
+        function work(inbox) { try { down(0) } catch (StackOverflow e) { return inbox.receive() } }
+        local worlds = range(0, 8).map(fn(i) { world(work) }).collect()
+        for other in worlds { send other <- 1 }
+        print(worlds.count(fn(other) { (await other) == Some(1) }))");
     let mut capped = folder.command("sh", &["-c", "ulimit -v 2097152 && exec \"$0\" app.hako", MEGURU]);
-    assert_eq!(run(capped.env("RAYON_NUM_THREADS", "2"), "").output(), "1\n");
+    assert_eq!(run(&mut capped, "").output(), "8\n");
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub mod value;
 pub mod weak;
 pub mod world;
 
-pub use control::{Resume, run};
+pub use control::{Resume, address_space_limit, run};
 pub use heap::HUGE_PAGE;
 pub use program::Options;
 pub use world::World;

@@ -14,6 +14,7 @@ use crate::program::{Options, Program};
 use crate::value::Outcome;
 use crate::world::World;
 use crate::{builtins, output};
+use rustix::process::{Resource, getrlimit};
 use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -22,9 +23,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-const STACK_SIZE: usize = 256 << 20;
-/// For leaf functions, handlers and the runtime, none of which check the stack.
-const STACK_HEADROOM: usize = 16 << 20;
+const LARGEST_STACK: usize = 256 << 20;
+const SMALLEST_STACK: usize = 16 << 20;
+/// Under a cap on the address space, the stack of the first world takes this part of it, and each other a smaller one.
+const MAIN_STACKS_IN_CAP: usize = 8;
+const OTHER_STACKS_IN_CAP: usize = 64;
 /// How long the other worlds have to end once `main` has failed. Nothing can interrupt one that computes.
 const GRACE_AFTER_FAILURE: Duration = Duration::from_secs(2);
 
@@ -87,10 +90,16 @@ pub fn run_and_count(image: Image, resume: &dyn Fn(u32) -> Resume, options: Opti
     let classes = FrameClass::table(&image, resume).into();
     let shared = Arc::new(Shared::default());
     let neighbours = (shared.clone(), shared.post.open());
-    let thread = spawn_thread(Arc::new(Program::new(image, options)), classes, neighbours, run_main_world)
-        .unwrap_or_else(|error| output::fatal(format_args!("cannot start the program's thread: {error}")));
+    let thread =
+        spawn_thread(Arc::new(Program::new(image, options)), classes, neighbours, MAIN_STACKS_IN_CAP, run_main_world)
+            .unwrap_or_else(|error| output::fatal(format_args!("cannot start the program's thread: {error}")));
     let code = thread.join().expect("a panic in a world ends the process");
     (if shared.has_failed.load(SeqCst) { 1 } else { code }, shared.statistics())
+}
+
+/// The cap that `ulimit -v` puts on the process. A stack counts against it in full, however little is used.
+pub fn address_space_limit() -> Option<usize> {
+    getrlimit(Resource::As).current.map(|bytes| bytes as usize)
 }
 
 /// Makes a world on a thread of its own.
@@ -98,13 +107,18 @@ fn spawn_thread<T: Send + 'static>(
     program: Arc<Program>,
     classes: Arc<[FrameClass]>,
     (shared, mailbox): (Arc<Shared>, Arc<Mailbox>),
+    stacks_in_cap: usize,
     body: impl FnOnce(Box<World>) -> T + Send + 'static,
 ) -> std::io::Result<JoinHandle<T>> {
-    std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
+    let stack_size = address_space_limit()
+        .map_or(LARGEST_STACK, |limit| (limit / stacks_in_cap).clamp(SMALLEST_STACK, LARGEST_STACK));
+    // For leaf functions, handlers and the runtime, none of which check the stack.
+    let headroom = (stack_size / 2).min(16 << 20);
+    std::thread::Builder::new().stack_size(stack_size).spawn(move || {
         let stack_top = 0u8;
         mailbox.thread.get_or_init(std::thread::current);
         let mut world = World::new(program);
-        world.stack_limit = ((&raw const stack_top).addr() - (STACK_SIZE - STACK_HEADROOM)) as u64;
+        world.stack_limit = ((&raw const stack_top).addr() - (stack_size - headroom)) as u64;
         world.control.classes = classes;
         world.control.neighbours = Neighbours::new(shared, mailbox);
         // The other worlds would wait for this one forever.
@@ -119,8 +133,8 @@ pub fn start_world(world: &mut World, mailbox: Arc<Mailbox>, body: Parcel) -> Ou
     // The frame follows the thread, so that it is still here if there is no thread to be had.
     let (sender, receiver) = std::sync::mpsc::sync_channel(1);
     let worker = move |world| run_worker(world, receiver.recv().expect("the starter sends the frame"));
-    match spawn_thread(world.program.clone(), world.control.classes.clone(), (shared.clone(), mailbox.clone()), worker)
-    {
+    let (classes, neighbours) = (world.control.classes.clone(), (shared.clone(), mailbox.clone()));
+    match spawn_thread(world.program.clone(), classes, neighbours, OTHER_STACKS_IN_CAP, worker) {
         Ok(_) => {
             sender.send(body).expect("the new world waits for its frame");
             Ok(())

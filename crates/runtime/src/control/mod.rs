@@ -28,7 +28,7 @@ mod timers;
 mod wait;
 
 pub use chain::Resume;
-pub use lifecycle::run;
+pub use lifecycle::{address_space_limit, run};
 
 use crate::abi::{Value, class, header};
 use crate::builtins::Argument;

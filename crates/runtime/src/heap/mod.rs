@@ -7,8 +7,8 @@ mod cycles;
 mod pages;
 mod release;
 
-pub use pages::HUGE_PAGE;
 pub(crate) use cycles::Collector;
+pub use pages::HUGE_PAGE;
 pub(crate) use release::{BUILTINS, ReleasePlan};
 
 use crate::abi::{header, world::LARGEST_LISTED};
