@@ -425,6 +425,14 @@ pub enum PatternKind {
     },
 }
 
+impl Expr {
+    /// The name, if the expression is nothing more.
+    pub fn as_name(&self) -> Option<Name> {
+        let ExprKind::Name(text) = &self.kind else { return None };
+        Some(Name { text: text.clone(), span: self.span })
+    }
+}
+
 impl UnaryOp {
     pub fn symbol(self) -> &'static str {
         match self {

@@ -32,7 +32,7 @@ impl Diagnostic {
     }
 
     pub fn warning(span: Span, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { severity: Severity::Warning, ..Diagnostic::error(span, message) }
+        Diagnostic::error(span, message).into_warning()
     }
 
     pub fn with_note(mut self, span: Span, message: impl Into<String>) -> Diagnostic {
@@ -43,6 +43,15 @@ impl Diagnostic {
     pub fn with_help(mut self, help: impl Into<String>) -> Diagnostic {
         self.help = Some(help.into());
         self
+    }
+
+    /// Names what [`suggest`] found, if it found anything.
+    pub fn suggesting(self, likely: Option<&str>) -> Diagnostic {
+        Diagnostic { help: likely.map(did_you_mean), ..self }
+    }
+
+    pub fn into_warning(self) -> Diagnostic {
+        Diagnostic { severity: Severity::Warning, ..self }
     }
 
     pub fn is_error(&self) -> bool {
@@ -96,6 +105,10 @@ fn located_json(sources: &Sources, span: Span, message: &str) -> Value {
         "end_column": end.column,
         "message": message,
     })
+}
+
+pub fn did_you_mean(likely: &str) -> String {
+    format!("did you mean `{likely}`?")
 }
 
 /// The candidate that `name` is most likely a misspelling of. The order of the candidates does not matter.

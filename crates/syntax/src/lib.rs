@@ -10,9 +10,9 @@ mod print;
 pub mod source;
 pub mod token;
 
-pub use diagnostic::{Diagnostic, Note, Severity, suggest};
+pub use diagnostic::{Diagnostic, Note, Severity, did_you_mean, suggest};
 pub use format::format;
 pub use load::{Import, Loaded, LoadedFile, load, load_from};
-pub use parser::{Parsed, parse};
+pub use parser::{Parsed, foreign, parse};
 pub use print::print_ast;
 pub use source::{FileId, LineColumn, SourceFile, Sources, Span};

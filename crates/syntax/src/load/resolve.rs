@@ -3,7 +3,7 @@
 use super::files::{Files, directory_of, tidy};
 use super::manifest::Manifest;
 use crate::ast::{Name, Using};
-use crate::{Diagnostic, suggest};
+use crate::{Diagnostic, did_you_mean, suggest};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
@@ -90,7 +90,7 @@ fn not_found(manifest: &Manifest, target: &Name, name: &str, tried: &[PathBuf]) 
         });
         let known = manifest.modules.keys().chain(manifest.exports.keys());
         let known = known.chain(manifest.aliases.keys()).chain(manifest.packages.keys());
-        help.extend(suggest(name, known.map(String::as_str)).map(|near| format!("did you mean `{near}`?")));
+        help.extend(suggest(name, known.map(String::as_str)).map(did_you_mean));
     }
     Diagnostic::error(target.span, format!("cannot find the module `{}`", target.text)).with_help(help.join("\n"))
 }

@@ -43,7 +43,7 @@ impl Parser<'_> {
             let then = self.nested(Context { awaits_colon: true, ..Context::ENCLOSED }, Self::expression)?;
             if !self.eat(Kind::Colon) {
                 let help = "`?` before an expression starts `c ? a : b`; to unwrap a value, write `(e?)`";
-                return self.fail(self.unexpected("`:`").with_help(help));
+                return self.expected_with("`:`", help);
             }
             branches.push((std::mem::replace(&mut last, self.binary(0)?), then));
         }

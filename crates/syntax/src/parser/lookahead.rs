@@ -29,7 +29,11 @@ impl<'a> Parser<'a> {
 
     /// Whether the file declares the current word itself. That settles `yield (x)` and the like in its favour.
     pub(super) fn at_own_name(&self) -> bool {
-        self.own_names.get_or_init(|| self.declared_names()).contains(self.spelling(0))
+        self.is_own_name(self.spelling(0))
+    }
+
+    pub(super) fn is_own_name(&self, word: &str) -> bool {
+        self.own_names.get_or_init(|| self.declared_names()).contains(word)
     }
 
     fn declared_names(&self) -> HashSet<&'a str> {

@@ -5,6 +5,7 @@
 
 mod declaration;
 mod expression;
+pub mod foreign;
 mod literal;
 mod lookahead;
 mod member;
@@ -48,6 +49,7 @@ pub(crate) fn parse_marking(file: FileId, text: &str, lexed: &mut Lexed) -> Pars
         file: ast::File::default(),
         diagnostics: Vec::new(),
         silent: false,
+        suspect: None,
         own_names: OnceCell::new(),
     };
     if let Some(error) = lexed.unterminated.take() {
@@ -105,6 +107,8 @@ struct Parser<'a> {
     diagnostics: Vec<Diagnostic>,
     /// Set once further errors could only be echoes.
     silent: bool,
+    /// Is reported in place of the next error.
+    suspect: Option<Diagnostic>,
     own_names: OnceCell<HashSet<&'a str>>,
 }
 
@@ -206,7 +210,7 @@ impl<'a> Parser<'a> {
     fn report(&mut self, error: Diagnostic) {
         let repeats = self.diagnostics.last().is_some_and(|last| last.span.start == error.span.start);
         if !self.silent && !repeats {
-            self.diagnostics.push(error);
+            self.diagnostics.push(self.suspect.take().unwrap_or(error));
             self.silent = self.at(Kind::End);
             if self.diagnostics.len() >= MAX_ERRORS {
                 self.skip_to_end();
@@ -236,11 +240,17 @@ impl<'a> Parser<'a> {
             Kind::Unknown => format!("the character `{}`", self.spelling(0).escape_debug()),
             _ => format!("`{}`", self.spelling(0)),
         };
-        Diagnostic::error(self.span(), format!("expected {wanted}, found {found}"))
+        self.explained(Diagnostic::error(self.span(), format!("expected {wanted}, found {found}")))
     }
 
     fn expected<T>(&mut self, wanted: &str) -> Parse<T> {
         self.fail(self.unexpected(wanted))
+    }
+
+    /// `help` gives way to advice about the very token that was found.
+    fn expected_with<T>(&mut self, wanted: &str, help: &str) -> Parse<T> {
+        let error = self.unexpected(wanted);
+        self.fail(if error.help.is_some() { error } else { error.with_help(help) })
     }
 
     fn skip_to_end(&mut self) {
@@ -324,6 +334,10 @@ impl<'a> Parser<'a> {
             Kind::Gt => "`,` or `>`",
             _ => "`,` or `}`",
         });
+        if closer == Kind::RParen && self.at(Kind::Assign) && error.help.is_none() {
+            let help = "there are no default or named arguments; declare a function for each number of parameters";
+            return self.fail(error.with_help(help));
+        }
         if !self.token(0).starts_line {
             return self.fail(error);
         }
@@ -337,7 +351,8 @@ impl<'a> Parser<'a> {
         self.mark(Role::Clause);
         match self.kind(0) {
             Kind::LBrace => Ok(()),
-            Kind::Assign => self.fail(self.unexpected("`{`").with_help("compare with `==`")),
+            Kind::Assign => self.expected_with("`{`", "compare with `==`"),
+            Kind::Colon => self.expected_with("`{`", "a body goes in braces, with no `:`"),
             _ => self.expected("`{`"),
         }
     }

@@ -46,6 +46,7 @@ impl Parser<'_> {
         let payload = match self.kind(0) {
             Kind::LParen => Payload::Positional(self.call_list(Self::pattern)?),
             Kind::LBrace => Payload::Named(self.field_patterns()?),
+            Kind::Dot => return self.expected_with("the end of the pattern", "a variant is written `Enum::Variant`"),
             _ if enum_name.is_some() => Payload::None,
             _ => return Ok(binding(name).kind),
         };

@@ -1,6 +1,7 @@
 //! The expressions that operators apply to.
 
 use super::declaration::{return_last_expression, unify_constructor_name};
+use super::foreign::LAMBDA;
 use super::{Context, Parse, Parser, Place};
 use crate::Diagnostic;
 use crate::ast::*;
@@ -39,11 +40,9 @@ impl Parser<'_> {
             _ if self.kind(1) == Kind::ColonColon => self.variant(),
             "reset" | "resetn" | "shift" if self.at_delimited() => self.delimited(),
             "peek" if (self.on_line(1, Kind::Name) || self.on_line(1, Kind::Me)) && !self.at_own_name() => {
-                self.reject("there is no `peek`", "write `match value { pattern => result }`")
+                self.reject_foreign_word()
             }
-            "include" if self.on_line(1, Kind::String) => {
-                self.reject("there is no `include`", "write `using \"path.hako\" as Name` on a line of its own")
-            }
+            "include" if self.on_line(1, Kind::String) => self.reject_foreign_word(),
             _ => Ok(ExprKind::Name(self.take_name().text)),
         }
     }
@@ -93,7 +92,8 @@ impl Parser<'_> {
         tuple: fn(Vec<T>) -> K,
     ) -> Parse<K> {
         if self.kind(1) == Kind::RParen {
-            return self.reject("there is nothing in these parentheses", "write `null` for no value");
+            let help = if self.kind(2) == Kind::Arrow { LAMBDA } else { "write `null` for no value" };
+            return self.reject("there is nothing in these parentheses", help);
         }
         let mut elements = self.list(Kind::RParen, element)?;
         let ends_in_comma = self.tokens[self.position - 2].kind == Kind::Comma;
@@ -157,7 +157,7 @@ impl Parser<'_> {
         self.bump_as(Role::Prefix);
         let entries = self.list(Kind::RBrace, |p| {
             if !p.at(Kind::String) {
-                return p.fail(p.unexpected("a string as the key").with_help("use `set` for a computed key"));
+                return p.expected_with("a string as the key", "use `set` for a computed key");
             }
             let key = Name { span: p.span(), text: p.string() };
             p.expect(Kind::Arrow, "`=>`")?;
@@ -206,10 +206,14 @@ impl Parser<'_> {
             },
             Kind::Return | Kind::Break | Kind::Continue | Kind::Throw => {
                 let help = format!("put it in a block: `=> {{ {} ... }}`", self.spelling(0));
-                return self.fail(self.unexpected("an expression").with_help(help));
+                return self.expected_with("an expression", &help);
             }
             _ => self.within(Context::of(Place::Arm), Self::expression)?.kind,
         };
+        if self.assignment_operator().is_some() && !self.token(0).starts_line {
+            let help = format!("put it in a block: `=> {{ x {} ... }}`", self.spelling(0));
+            return self.expected_with("the end of the arm", &help);
+        }
         let value = Expr { kind, span: self.since(start) };
         Ok(MatchArm { pattern, guard, body: Block::of(value.span, StmtKind::Expr(value)) })
     }

@@ -64,11 +64,7 @@ impl Parser<'_> {
             }
             Kind::Throw => StmtKind::Throw(self.after_word(Self::expression)?),
             Kind::Fini => StmtKind::Fini(self.after_word(Self::body)?),
-            Kind::Nowait => {
-                let name = self.after_word(|p| p.name("a name for the future"))?;
-                self.expect(Kind::Assign, "`=`")?;
-                StmtKind::Nowait { name, value: self.expression()? }
-            }
+            Kind::Nowait => self.nowait_statement()?,
             Kind::Try | Kind::LBrace => {
                 let body = if self.eat(Kind::Try) { self.body()? } else { self.block()? };
                 if self.at_handler() { self.handlers(body)? } else { StmtKind::Block(body) }
@@ -95,15 +91,34 @@ impl Parser<'_> {
             }
             "send" if self.at_send() => self.send_statement(),
             "task_scope" if self.at_task_scope() => Ok(StmtKind::TaskScope(self.after_word(Self::body)?)),
-            word @ ("let" | "var" | "const") if self.on_line(1, Kind::Name) && !self.at_own_name() => {
-                self.reject(&format!("`{word}` does not declare a variable"), "write `local x = 1`")
+            "let" | "var" | "const" if self.on_line(1, Kind::Name) && !self.at_own_name() => self.reject_foreign_word(),
+            _ if self.at_record_field(0) && self.kind(2) != Kind::Assign => self.reject_name_and_colon(),
+            _ => {
+                self.note_foreign_statement();
+                self.expression_statement()
             }
-            _ if self.kind(1) == Kind::Colon && self.at_record_field(0) => self.reject(
-                "a `{` that starts a statement or a body opens a block, not a record",
-                "to give a record, write `return { x: 1 }`",
-            ),
-            _ => self.expression_statement(),
         }
+    }
+
+    fn reject_name_and_colon(&mut self) -> Parse<StmtKind> {
+        let opens_block = self.position > 0 && self.tokens[self.position - 1].kind == Kind::LBrace;
+        if opens_block && !matches!(self.kind(2), Kind::Loop | Kind::For) && self.kind(3) != Kind::Assign {
+            let message = "a `{` that starts a statement or a body opens a block, not a record";
+            return self.reject(message, "to give a record, write `return { x: 1 }`; an instance is `new Name(1)`");
+        }
+        let error = Diagnostic::error(self.span(), format!("a statement cannot start with `{}:`", self.spelling(0)));
+        let help = "a typed variable is written `local x: T = 1`, and a label `loop :outer { }`";
+        self.fail(self.explained(error.with_help(help)))
+    }
+
+    fn nowait_statement(&mut self) -> Parse<StmtKind> {
+        self.bump();
+        if self.kind(1) != Kind::Assign {
+            return self
+                .reject("`nowait` needs a name for its future", "write `nowait f = work()`, and later `await f`");
+        }
+        let name = self.name("a name for the future")?;
+        Ok(StmtKind::Nowait { name, value: self.after_word(Self::expression)? })
     }
 
     fn send_statement(&mut self) -> Parse<StmtKind> {
@@ -116,17 +131,24 @@ impl Parser<'_> {
         Ok(StmtKind::Send { target: target.into(), value: self.after_word(Self::expression)? })
     }
 
-    fn expression_statement(&mut self) -> Parse<StmtKind> {
-        let target = self.expression()?;
-        let op = match self.kind(0) {
+    /// If an assignment's sign is the current token, the operator that it applies, if any.
+    pub(super) fn assignment_operator(&self) -> Option<Option<BinaryOp>> {
+        Some(match self.kind(0) {
             Kind::Assign => None,
             Kind::PlusAssign => Some(BinaryOp::Add),
             Kind::MinusAssign => Some(BinaryOp::Sub),
             Kind::StarAssign => Some(BinaryOp::Mul),
             Kind::SlashAssign => Some(BinaryOp::Div),
-            _ if self.at_handler() => return self.handlers(Block::of(target.span, StmtKind::Expr(target))),
-            _ => return Ok(StmtKind::Expr(target)),
-        };
+            _ => return None,
+        })
+    }
+
+    fn expression_statement(&mut self) -> Parse<StmtKind> {
+        let target = self.expression()?;
+        if self.at_handler() {
+            return self.handlers(Block::of(target.span, StmtKind::Expr(target)));
+        }
+        let Some(op) = self.assignment_operator() else { return Ok(StmtKind::Expr(target)) };
         use ExprKind::{Field, Index, Name, TupleField};
         if !matches!(target.kind, Name(_) | Field { optional: false, .. } | TupleField(..) | Index(..)) {
             return self.fail(Diagnostic::error(target.span, "only a variable, a field or an element can be assigned"));
@@ -213,18 +235,34 @@ impl Parser<'_> {
 
     fn for_statement(&mut self) -> Parse<StmtKind> {
         let label = self.after_word(Self::label)?;
-        let mut pattern = Pattern { kind: PatternKind::Wildcard, span: self.span() };
-        if self.at_for_pattern() {
-            pattern = self.pattern()?;
+        let (pattern, source) = if self.at_for_pattern() {
+            let pattern = self.pattern()?;
             self.expect(Kind::In, "`in`")?;
+            (pattern, self.for_source()?)
+        } else {
+            (Pattern { kind: PatternKind::Wildcard, span: self.span() }, self.bare_for_source()?)
+        };
+        Ok(StmtKind::For(Box::new(For { label, pattern, source, body: self.body()? })))
+    }
+
+    /// `for xs { }` is rare, so a header that fails as one is most likely another language's.
+    fn bare_for_source(&mut self) -> Parse<ForSource> {
+        let (start, errors) = (self.span(), self.diagnostics.len());
+        let source = self.for_source().and_then(|source| self.expect_body().map(|()| source));
+        if source.is_err() && self.diagnostics.len() == errors + 1 && !self.silent {
+            let help = "write `for i in 0..n { }`, `for x in xs { }` or `for (k, v) in pairs { }`; `loop c { }` tests";
+            self.diagnostics[errors] = Diagnostic::error(start, "expected `name in` after `for`").with_help(help);
         }
+        source
+    }
+
+    fn for_source(&mut self) -> Parse<ForSource> {
         let first = self.header_expression()?;
-        let source = if self.eat_as(Kind::DotDot, Role::Tight) {
+        Ok(if self.eat_as(Kind::DotDot, Role::Tight) {
             ForSource::Range(first, self.within(Context::of(Place::Header), |p| p.binary(SUM))?)
         } else {
             ForSource::Each(first)
-        };
-        Ok(StmtKind::For(Box::new(For { label, pattern, source, body: self.body()? })))
+        })
     }
 
     fn at_cleanup(&self) -> bool {
@@ -256,7 +294,7 @@ impl Parser<'_> {
             catches.push(self.catch()?);
         }
         if self.at_finally() {
-            return self.reject("there is no `finally`", "write `cleanup { }`");
+            return self.reject_foreign_word();
         }
         let mut cleanup = None;
         if self.at_cleanup() {
@@ -269,6 +307,10 @@ impl Parser<'_> {
     fn catch(&mut self) -> Parse<Catch> {
         let start = self.bump_as(Role::Clause);
         let (mut ty, mut binding) = (None, None);
+        let help = "write `catch (e)` or `catch (Type e)`";
+        if self.at(Kind::Name) {
+            return self.expected_with("`(`", help);
+        }
         if self.eat(Kind::LParen) {
             if self.at(Kind::Name) && self.kind(1) != Kind::RParen && self.kind(1) != Kind::Colon {
                 ty = Some(self.ty()?.name);
@@ -277,7 +319,7 @@ impl Parser<'_> {
                 binding = Some(self.name("a name for the failure")?);
             }
             if !self.eat_as(Kind::RParen, Role::Suffix) {
-                return self.fail(self.unexpected("`)`").with_help("write `catch (e)` or `catch (Type e)`"));
+                return self.expected_with("`)`", help);
             }
         }
         Ok(Catch { ty, binding, body: self.body()?, span: self.since(start) })

@@ -102,9 +102,17 @@ fn errors(text: &str) -> Vec<String> {
     parse(file, text).diagnostics.iter().map(|error| error.render(&sources, false)).collect()
 }
 
+#[track_caller]
+fn assert_one_error_each(cases: &[(&str, &str)]) {
+    for (text, expected) in cases {
+        let errors = errors(text);
+        assert!(errors.len() == 1 && errors[0].contains(expected), "{text} gave\n{}", errors.join("\n"));
+    }
+}
+
 #[test]
 fn each_mistake_gives_one_helpful_error() {
-    for (text, expected) in [
+    assert_one_error_each(&[
         ("local m = {\"k\": 1}", "%{"),
         ("local m = {}", "%{}"),
         ("let x = 1", "local x"),
@@ -126,10 +134,70 @@ fn each_mistake_gives_one_helpful_error() {
         ("box B {\n f() {\n  if a {\n }\n}", "never closed"),
         ("fn f() { } }\n}", "closes nothing"),
         ("é = $", "app.hako:1:5"),
-    ] {
-        let errors = errors(text);
-        assert!(errors.len() == 1 && errors[0].contains(expected), "{text} gave\n{}", errors.join("\n"));
-    }
+    ]);
+}
+
+#[test]
+fn habits_from_other_languages_are_told_what_to_write() {
+    assert_one_error_each(&[
+        ("x %= 2", "x = x % y"),
+        ("x ^= 2", "x = x ^ y"),
+        ("x >>= 2", "x = x >> y"),
+        ("x ??= 2", "x = x ?? y"),
+        ("print(x ** 2)", "x.pow(y)"),
+        ("x **= 2", "no `**=`"),
+        ("y = x >>> 2", "keeps the sign"),
+        ("for i in 0..=9 { }", "a..b + 1"),
+        ("if a === b { }", "write `==`"),
+        ("if a !== b { }", "write `!=`"),
+        ("x := 1", "local x = 1"),
+        ("fn f() -> Int { }", "f(): T"),
+        ("xs.map(x => x + 1)", "fn(x)"),
+        ("local f = (a, b) => a + b", "fn(x)"),
+        ("local f = () => 1", "fn(x)"),
+        ("xs.map(|x| x + 1)", "fn(x)"),
+        ("xs.map(lambda x: x + 1)", "fn(x)"),
+        ("local f = lambda x: x + 1", "fn(x)"),
+        ("for (let i = 0; i < n; i++) { }", "for i in 0..n"),
+        ("for (i = 0; i < n; i += 1) { }", "for i in 0..n"),
+        ("for (const x of xs) { }", "for x in xs"),
+        ("for k, v in m { }", "for (k, v) in"),
+        ("nowait sleep(1)", "nowait f ="),
+        ("match x { 1 => s += 1 }", "=> { x += ... }"),
+        ("peek x { 1 => 2 }", "match value"),
+        ("switch (x) { case 1: break }", "match value"),
+        ("local r = 1..3", "range(a, b)"),
+        ("print(xs[1..3])", "slice(a, b)"),
+        ("var x = 1", "local x"),
+        ("let (a, b) = t", "local x"),
+        ("const N = 1", "global X"),
+        ("def f(x):\n  return x", "function name"),
+        ("struct A {\n  x: Int\n}", "box Name"),
+        ("box A extends B { }", "from Parent"),
+        ("if a { } elif b { } else { }", "else if"),
+        ("if a {\n} elif (b) {\n} else {\n}", "else if"),
+        ("if a:\n  f()", "braces"),
+        ("if x in xs { }", "contains"),
+        ("print(a if c else b)", "c ? a : b"),
+        ("print(yield 1)", "statement of its own"),
+        ("print(`a`)", "f\"{x}"),
+        ("fn f() { n: Int = 1 }", "local x: T"),
+        ("outer: for x in xs { }", "loop :outer"),
+        ("local p = Point { x: 1 }", "new Name"),
+        ("fn f(a, b = 2) { }", "no default"),
+        ("try { } catch e { }", "catch (e)"),
+        ("match e { E.A => 1 }", "Enum::Variant"),
+    ]);
+}
+
+#[test]
+fn the_words_of_other_languages_are_still_names() {
+    assert_trees(&[
+        ("def x", "def x"),
+        ("a = class b = func(1)", "(assign a class) (assign b (call func 1))"),
+        ("use (x) { }", "(call use x) (scope)"),
+        ("var[0] = 1", "(assign (index var 0) 1)"),
+    ]);
 }
 
 #[test]
