@@ -4,9 +4,9 @@ use crate::names::Names;
 use crate::position::range;
 use crate::workspace::{Analysis, Cursor};
 use ls_types::{Hover, HoverContents, MarkupContent, MarkupKind};
+use meguru_cir::resolve::built_in_functions;
 use meguru_cir::specialize::specialize;
 use meguru_cir::types::{Shape, Type};
-use meguru_runtime::builtins;
 use meguru_syntax::{Diagnostic, Span};
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -32,11 +32,7 @@ pub fn hover(analysis: &Analysis, cursor: Cursor, inferred: &OnceCell<Inferred>)
     let mut entries: Vec<String> = declarations.iter().map(describe).collect();
     let built_in = match names.members(word, Some(name.into())) {
         Some(members) => members.iter().filter_map(|member| member.builtin).map(|builtin| (builtin, 1)).collect(),
-        None if entries.is_empty() => builtins::all()
-            .iter()
-            .filter(|builtin| builtin.functions.contains(&name))
-            .map(|&builtin| (builtin, 0))
-            .collect(),
+        None if entries.is_empty() => built_in_functions(name).map(|builtin| (builtin, 0)).collect(),
         None => Vec::new(),
     };
     for (builtin, receivers) in built_in {

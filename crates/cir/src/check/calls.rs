@@ -1,14 +1,15 @@
 //! Calls: their arguments against the callee's annotations, and their results from its summary.
 
 use super::flow::Walk;
-use super::members::{MemberInfo, members};
+use super::members::members;
 use super::outline::Signature;
 use super::problem::Problem;
+use super::slips::likeliest_method;
+use super::unanimous;
 use crate::ir::{Node, Sym, Var};
 use crate::program::{BoxId, FuncId};
 use crate::types::{Shape, Test, Type};
 use meguru_runtime::abi::class;
-use meguru_syntax::suggest;
 use smallvec::SmallVec;
 
 type Callees = SmallVec<[FuncId; 2]>;
@@ -23,11 +24,11 @@ impl<'p> Walk<'_, 'p> {
     fn call(&mut self, node: &Node, callees: &[FuncId], args: &[Var]) -> Type {
         for (from_end, &arg) in args.iter().rev().enumerate() {
             let found = self.types[arg];
-            let mut rejecting = callees.iter().map(|&callee| {
+            let rejecting = callees.iter().map(|&callee| {
                 let annotation = (*self.signature(callee)?.params.iter().nth_back(from_end)?)?;
                 self.context.values.misfits(found, annotation.test).then_some(annotation)
             });
-            if let Some(annotation) = rejecting.next().flatten().filter(|_| rejecting.all(|other| other.is_some())) {
+            if let Some(annotation) = unanimous(rejecting) {
                 self.report(self.span_of(arg, node), Problem::Mismatch { annotation, found });
             }
         }
@@ -50,6 +51,16 @@ impl<'p> Walk<'_, 'p> {
         }
         let annotation = self.signature(callee).and_then(|signature| signature.result);
         self.values().of_annotation(annotation)
+    }
+
+    /// What a function value gives, if it is certainly one lambda of this definition or one declared function.
+    pub fn result_of_value(&mut self, function: Type) -> Option<Type> {
+        let [atom] = self.values().listed(function)?[..] else { return None };
+        match self.values().table.shape(atom).clone() {
+            Shape::Closure(func) => self.context.results.get(&func).copied().filter(|_| func.def == self.def),
+            Shape::Functions(funcs) if funcs.len() == 1 => Some(self.result_of(funcs[0])),
+            _ => None,
+        }
     }
 
     pub fn call_function(&mut self, node: &Node, callee: FuncId) -> Type {
@@ -109,6 +120,7 @@ impl<'p> Walk<'_, 'p> {
 
     pub fn call_method(&mut self, node: &Node, name: Sym) -> Type {
         self.note_receiver(node);
+        self.expect_comparator(node, name);
         let (program, receiver, given) = (self.context.program, self.types[node.args[0]], node.args.len() - 1);
         let method = |shape: &Shape| match shape {
             Shape::Instance(id) => program.method(*id, name, given).map(FuncId::from),
@@ -126,8 +138,7 @@ impl<'p> Walk<'_, 'p> {
             return Type::ANY;
         }
         let problem = if named.is_empty() {
-            let all = members(program, table, receiver, None);
-            let likely = suggest(name.as_str(), all.iter().map(|MemberInfo { name, .. }| *name));
+            let likely = likeliest_method(name.as_str(), &members(program, table, receiver, None));
             Problem::NoMethod { receiver, name, likely }
         } else {
             Problem::NoSuchArity { receiver, name, given }
@@ -136,7 +147,7 @@ impl<'p> Walk<'_, 'p> {
     }
 
     /// Whether a field of this name, which may hold a function, can exist without a declaration.
-    fn may_have_undeclared(&self, receiver: Type, name: Sym) -> bool {
+    pub fn may_have_undeclared(&self, receiver: Type, name: Sym) -> bool {
         let table = &self.context.values.table;
         table.atoms_of(receiver).iter().any(|&atom| match table.shape(atom) {
             Shape::Native(class::OPEN_RECORD | class::MAP) => true,

@@ -2,6 +2,7 @@
 
 use super::flow::Walk;
 use super::problem::Problem;
+use super::unanimous;
 use super::values::Values;
 use crate::ir::{Node, Sym};
 use crate::program::{BoxId, FieldInfo};
@@ -29,10 +30,13 @@ impl<'p> Values<'p> {
 
 impl<'p> Walk<'_, 'p> {
     /// What `find` gives for the first atom of the receiver, if it gives something for each.
-    fn for_all<T>(&mut self, receiver: Type, mut find: impl FnMut(&mut Values<'p>, Atom) -> Option<T>) -> Option<T> {
+    pub fn for_all<T>(
+        &mut self,
+        receiver: Type,
+        mut find: impl FnMut(&mut Values<'p>, Atom) -> Option<T>,
+    ) -> Option<T> {
         let values = self.values();
-        let mut found = values.listed(receiver)?.into_iter().map(|atom| find(values, atom));
-        found.next()?.filter(|_| found.all(|other| other.is_some()))
+        unanimous(values.listed(receiver)?.into_iter().map(|atom| find(values, atom)))
     }
 
     /// What keeps any access to the field from working.

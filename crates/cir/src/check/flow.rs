@@ -117,11 +117,7 @@ impl<'p> Walk<'_, 'p> {
 
     /// Where the operand is written. The use of a variable has no node, so the operation stands for it.
     pub fn span_of(&self, operand: Var, node: &Node) -> Span {
-        let is_temporary = self.assignments.body.vars[operand].name.is_none();
-        match self.assignments.first(operand).filter(|_| is_temporary) {
-            Some(value) => value.span,
-            None => node.span,
-        }
+        self.assignments.temporary(operand).unwrap_or(node).span
     }
 
     pub fn operand_types(&self, operands: &[Var]) -> Vec<Type> {
@@ -306,6 +302,7 @@ impl<'p> Walk<'_, 'p> {
             Op::Binary(op) => self.binary(node, *op),
             Op::Annotated(annotation) => self.annotated(node, *annotation),
             Op::Require(test, _) => {
+                self.expect_called(node.args[0]);
                 self.expect(node, &[*test], "the bounds of a range must be integers");
                 self.values().of_test(*test)
             }
@@ -324,7 +321,12 @@ impl<'p> Walk<'_, 'p> {
             Op::New(id) => self.new_instance(node, *id),
             Op::Continuation => self.continuation,
             Op::CallFunction(func) => self.call_function(node, *func),
-            Op::Intrinsic(builtin) => self.intrinsic(node, builtin.name),
+            Op::Intrinsic(builtin) => {
+                if builtin.functions.contains(&"print") {
+                    self.expect_called(node.args[0]);
+                }
+                self.intrinsic(node, builtin.name)
+            }
             Op::Member(member) => self.member(node, *member),
             _ => Type::ANY,
         }
@@ -332,6 +334,12 @@ impl<'p> Walk<'_, 'p> {
 
     fn binary(&mut self, node: &Node, op: BinaryOp) -> Type {
         let (left, right) = (self.types[node.args[0]], self.types[node.args[1]]);
+        for (operand, other) in [(node.args[0], right), (node.args[1], left)] {
+            // Comparing a method with null tests whether it is there.
+            if !matches!(op, BinaryOp::Eq | BinaryOp::Ne) || other.is(Type::NUMBER) {
+                self.expect_called(operand);
+            }
+        }
         let divides_by_zero = matches!(op, BinaryOp::Div | BinaryOp::Rem)
             && self
                 .assignments
@@ -394,6 +402,7 @@ impl<'p> Walk<'_, 'p> {
                 let others = [Test::Native(class::GENERATOR), Test::Native(class::CHANNEL), Test::Native(class::WORLD)];
                 let walkable = [&containers[..], &others, &[Test::Primitive(Type::STRING), Test::Instance]].concat();
                 self.expect(node, &walkable, "`for` walks a collection, a generator, a channel or a box with `next()`");
+                self.expect_next(node);
             }
             _ => {}
         }

@@ -12,6 +12,7 @@ mod members;
 mod outline;
 mod problem;
 mod send;
+mod slips;
 mod values;
 
 pub use members::{MemberInfo, members};
@@ -74,6 +75,7 @@ pub fn check(program: &Program) -> Checked {
         known.assigned_fields.extend(&outline.assigned_fields);
         known.outlines[def] = outline;
     }
+    diagnostics.extend(slips::idle_start(program, &known));
     for level in levels(program, &defs, &known) {
         let solved = map(parallel, &level, |scc| Context::new(program, &known).solve(scc));
         for (scc, (results, found)) in level.iter().zip(solved) {
@@ -110,6 +112,11 @@ impl Checked {
 
 fn map<T: Sync, R: Send>(parallel: bool, items: &[T], work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
     if parallel && items.len() > 1 { items.par_iter().map(work).collect() } else { items.iter().map(work).collect() }
+}
+
+/// The first finding, if there is one for each item.
+fn unanimous<T>(mut findings: impl Iterator<Item = Option<T>>) -> Option<T> {
+    findings.next()?.filter(|_| findings.all(|other| other.is_some()))
 }
 
 /// The SCCs, grouped so that each refers only to itself and to earlier groups.

@@ -47,6 +47,11 @@ impl<'b> Assignments<'b> {
         self.by_var[var].1
     }
 
+    /// The node that computes a value which has no name.
+    pub fn temporary(&self, var: Var) -> Option<&'b Node> {
+        self.first(var).filter(|_| self.body.vars[var].name.is_none())
+    }
+
     pub fn literal(&self, var: Var) -> Option<&'b Literal> {
         match &self.first(var)?.op {
             Op::Const(literal) if !self.several(var) => Some(literal),

@@ -68,6 +68,14 @@ pub enum Problem {
         field: Sym,
         declared: Span,
     },
+    NoNext {
+        found: Type,
+        has_values: bool,
+    },
+
+    // Warnings: the code may run, but not as it was meant to.
+    Uncalled(Sym),
+    BooleanComparator,
 }
 
 impl Problem {
@@ -75,10 +83,6 @@ impl Problem {
         let name_of = |ty| values.describe(ty);
         let error = |message: String| Diagnostic::error(span, message);
         let throws = |message: String| Diagnostic::warning(span, format!("this always throws: {message}"));
-        let suggesting = |likely: Option<&str>, diagnostic| Diagnostic {
-            help: likely.map(|likely| format!("did you mean `{likely}`?")),
-            ..diagnostic
-        };
         match self {
             Problem::Mismatch { annotation: Annotation { name, place, span, .. }, found } => {
                 error(format!("{place} must be {name}, but this is {}", name_of(found)))
@@ -115,19 +119,36 @@ impl Problem {
             Problem::WrongType(rule, found) => throws(format!("{rule}, not {}", name_of(found))),
             Problem::ArgumentCount { given } => throws(format!("the function does not take {}", arguments(given))),
             Problem::NoMethod { receiver, name, likely } => {
-                suggesting(likely, throws(format!("{} has no method `{name}`", name_of(receiver))))
+                throws(format!("{} has no method `{name}`", name_of(receiver))).suggesting(likely)
             }
             Problem::NoSuchArity { receiver, name, given } => {
                 throws(format!("no method `{name}` of {} takes {}", name_of(receiver), arguments(given)))
             }
             Problem::NoField { receiver, name, likely } => {
-                suggesting(likely, throws(format!("{} has no field `{name}`", name_of(receiver))))
+                throws(format!("{} has no field `{name}`", name_of(receiver))).suggesting(likely)
             }
             Problem::ReadOnly { receiver, name } => {
                 throws(format!("`{name}` of {} cannot be assigned", name_of(receiver)))
             }
             Problem::Private { field, declared } => {
                 throws(format!("the field `{field}` is private to its box")).with_note(declared, "it is declared here")
+            }
+            Problem::NoNext { found, has_values } => {
+                let help = if has_values {
+                    "walk its `values()`"
+                } else {
+                    "give it a `next()` that returns `Some(value)` or `None`"
+                };
+                throws(format!("`for` cannot walk {}", name_of(found))).with_help(help)
+            }
+            Problem::Uncalled(name) => {
+                Diagnostic::warning(span, format!("`{name}` is a method, and this does not call it"))
+                    .with_help(format!("write `{name}()`"))
+            }
+            Problem::BooleanComparator => {
+                Diagnostic::warning(span, "`sort` needs a number from this function, not a boolean").with_help(
+                    "give a negative number if `a` comes first, as `fn(a, b) { a - b }` does, or use `sortBy(key)`",
+                )
             }
         }
     }

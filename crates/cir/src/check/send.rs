@@ -2,6 +2,7 @@
 
 use super::flow::Walk;
 use super::problem::Problem;
+use super::unanimous;
 use super::values::Values;
 use crate::ir::{Member, Node, Op};
 use crate::program::FuncId;
@@ -26,8 +27,7 @@ impl Search<'_, '_> {
             return found.clone();
         }
         let atoms = self.values.listed(ty).filter(|_| !ty.may_be(Type::NULL))?;
-        let mut each = atoms.into_iter().map(|atom| self.in_atom(atom, ty));
-        let found = each.next()?.filter(|_| each.all(|other| other.is_some()));
+        let found = unanimous(atoms.into_iter().map(|atom| self.in_atom(atom, ty)));
         self.seen.insert(ty, found.clone());
         found
     }
@@ -75,15 +75,7 @@ impl Walk<'_, '_> {
     pub fn start_world(&mut self, node: &Node) -> Type {
         if let Some(code) = node.args.first().map(|&code| self.types[code]) {
             self.cross(node.span, "what this function captures", code);
-            let atoms = self.values().listed(code).unwrap_or_default();
-            let result = match atoms[..] {
-                [atom] => match self.values().table.shape(atom).clone() {
-                    Shape::Closure(func) => self.context.results.get(&func).copied().filter(|_| func.def == self.def),
-                    Shape::Functions(funcs) if funcs.len() == 1 => Some(self.result_of(funcs[0])),
-                    _ => None,
-                },
-                _ => None,
-            };
+            let result = self.result_of_value(code);
             self.cross(node.span, "the result of this function", result.unwrap_or(Type::ANY));
         }
         self.values().native(WORLD)

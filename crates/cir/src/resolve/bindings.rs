@@ -124,6 +124,10 @@ impl Resolver<'_> {
         annotation.map_or(value, |annotation| self.value(Op::Annotated(annotation), &[value]))
     }
 
+    pub(super) fn is_local(&self, name: Sym) -> bool {
+        self.in_scope.get(&name).is_some_and(|stack| !stack.is_empty())
+    }
+
     /// The binding of `name` in the current function, captured through each function between it and its declaration.
     pub(super) fn lookup(&mut self, name: Sym) -> Option<usize> {
         let mut index = *self.in_scope.get(&name)?.last()?;

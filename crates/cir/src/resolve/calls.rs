@@ -2,14 +2,15 @@
 
 use super::declare::sym;
 use super::functions::FrameKind;
-use super::{Entity, Resolver, built_in_type};
+use super::unknown::Usage;
+use super::{Entity, Resolver, built_in_functions, built_in_type};
 use crate::ir::{Emit, Literal, Member, Op, Var};
-use crate::program::{DefId, FuncId, VariantId};
+use crate::program::{BoxId, DefId, FuncId, VariantId};
 use crate::types::{Shape, Test, Type};
 use meguru_runtime::abi::class;
-use meguru_runtime::builtins;
 use meguru_syntax::ast::{self, BoxKind, ExprKind, Payload};
 use meguru_syntax::{Diagnostic, Span, suggest};
+use std::collections::BTreeSet;
 
 pub fn arguments(count: usize) -> String {
     format!("{count} argument{}", if count == 1 { "" } else { "s" })
@@ -33,21 +34,14 @@ impl Resolver<'_> {
         self.apply_to(Op::CallFunction(def.into()), me, args)
     }
 
-    /// The arguments are still evaluated.
-    fn no_such_arity(&mut self, name: &ast::Name, what: &str, args: &[ast::Expr]) -> Var {
-        self.operands(args);
-        self.doomed(Diagnostic::error(name.span, format!("no {what} `{}` takes {}", name.text, arguments(args.len()))))
-    }
-
     pub(super) fn call(&mut self, callee: &ast::Expr, args: &[ast::Expr]) -> Var {
         let span = self.builder().span;
-        let function = match &callee.kind {
-            ExprKind::Name(text) => {
-                let name = ast::Name { text: text.clone(), span: callee.span };
+        let function = match callee.as_name() {
+            Some(name) => {
                 let Some(function) = self.variable(&name) else { return self.call_named(&name, args) };
                 function
             }
-            _ => self.expr(callee),
+            None => self.expr(callee),
         };
         self.at(span);
         self.apply_to(Op::Member(Member::Call), Some(function), args)
@@ -88,27 +82,32 @@ impl Resolver<'_> {
             };
             return self.apply_to(op, None, args);
         }
-        let built_in = || builtins::all().iter().filter(|builtin| builtin.functions.contains(&&*name.text));
+        let built_in = || built_in_functions(&name.text);
         if let Some(builtin) = built_in().find(|builtin| builtin.params.len() == args.len()) {
             return self.apply_to(Op::Intrinsic(builtin), None, args);
         }
-        let is_method = self.owner.is_some_and(|owner| program.methods(owner, sym(name)).next().is_some());
-        if is_method || !functions.is_empty() || built_in().next().is_some() {
-            return self.no_such_arity(name, "function", args);
+        let methods = self.owner.into_iter().flat_map(|owner| program.methods(owner, sym(name)));
+        let declared = methods.chain(functions).map(|def| program.defs[def].arity());
+        let mut arities: BTreeSet<usize> = declared.chain(built_in().map(|builtin| builtin.params.len())).collect();
+        // A method that a static one calls has no `me`, so the count is not what is wrong.
+        let lacks_me = arities.contains(&args.len());
+        if let Some(most) = arities.pop_last() {
+            let fewer: String = arities.iter().map(|arity| format!("{arity} or ")).collect();
+            let help =
+                if lacks_me { "it needs an instance".into() } else { format!("it takes {fewer}{}", arguments(most)) };
+            return self.no_such_arity(name, "function", args, Some(help));
         }
-        self.report(self.unknown(name, "function"));
+        self.report(self.unknown(name, Usage::Called));
         self.operands(args);
         self.invalid()
     }
 
-    /// The static methods that `receiver.name` stands for, if the receiver names a box that has them.
-    pub(super) fn static_methods(&mut self, receiver: &ast::Expr, name: &ast::Name) -> Option<Vec<FuncId>> {
-        let ExprKind::Name(text) = &receiver.kind else { return None };
+    /// The box that the receiver names, with the static methods that `receiver.name` stands for.
+    /// None if the receiver is a value, as a static box is for its other members.
+    pub(super) fn static_methods(&mut self, receiver: &ast::Expr, name: &ast::Name) -> Option<(BoxId, Vec<FuncId>)> {
         let program = self.program;
-        if self.in_scope.get(&text.as_str().into()).is_some_and(|stack| !stack.is_empty()) {
-            return None;
-        }
-        let Entity::Box(id) = self.entity(&ast::Name { text: text.clone(), span: receiver.span })? else { return None };
+        let owner = receiver.as_name().filter(|owner| !self.is_local(sym(owner)))?;
+        let Entity::Box(id) = self.entity(&owner)? else { return None };
         if let Some(def) = program.methods(id, sym(name)).next() {
             self.refer(name.span, program.defs[def].span);
         }
@@ -116,7 +115,7 @@ impl Resolver<'_> {
             program.methods(id, sym(name)).filter(|&def| !program.defs[def].takes_me()).map(FuncId::from).collect();
         let has_instance = program.boxes[id].kind == BoxKind::Static;
         (!has_instance || !statics.is_empty() && statics.len() == program.methods(id, sym(name)).count())
-            .then_some(statics)
+            .then_some((id, statics))
     }
 
     pub(super) fn method_call(
@@ -126,20 +125,19 @@ impl Resolver<'_> {
         args: &[ast::Expr],
         optional: bool,
     ) -> Var {
-        if let Some(statics) = self.static_methods(receiver, name) {
+        if let Some((id, statics)) = self.static_methods(receiver, name) {
             return match statics.into_iter().find(|func| self.program.defs[func.def].arity() == args.len()) {
                 Some(func) => self.call_def(func.def, name, None, args),
-                None => self.no_such_arity(name, "static method", args),
+                None => self.no_such_arity(name, "static method", args, self.static_advice(id, name)),
             };
         }
-        self.on_receiver(receiver, optional, |this, receiver| {
-            this.at(name.span);
+        self.on_receiver(receiver, name, optional, |this, receiver| {
             this.apply_to(Op::Member(Member::Method(sym(name))), Some(receiver), args)
         })
     }
 
     pub(super) fn parent_call(&mut self, parent: &ast::Name, name: &ast::Name, args: &[ast::Expr]) -> Var {
-        let Some(Entity::Box(id)) = self.entity(parent) else { return self.missing(parent, "box") };
+        let Some(Entity::Box(id)) = self.entity(parent) else { return self.missing(parent, Usage::Box) };
         let Some(me) = self.me() else {
             self.error(parent.span, "`from` can only be used in the methods of a box");
             return self.invalid();
@@ -147,7 +145,7 @@ impl Resolver<'_> {
         match self.program.method(id, sym(name), args.len()) {
             Some(def) => self.call_def(def, name, self.program.defs[def].takes_me().then_some(me), args),
             None if name.text == "birth" && args.is_empty() => self.null(),
-            None => self.no_such_arity(name, "method", args),
+            None => self.no_such_arity(name, "method", args, None),
         }
     }
 
@@ -156,7 +154,7 @@ impl Resolver<'_> {
         let extension = || program.names.extensions.get(&built_in_type(&name.text)?).map(|&id| Entity::Box(id));
         let Some(Entity::Box(id)) = self.entity(name).or_else(extension) else {
             self.operands(args);
-            return self.missing(name, "box");
+            return self.missing(name, Usage::Box);
         };
         let birth = program.method(id, "birth".into(), args.len());
         // A container is made in place, so that each `new` has an element type of its own.
@@ -172,7 +170,7 @@ impl Resolver<'_> {
         };
         match op {
             Some(op) => self.apply_to(op, None, args),
-            None => self.no_such_arity(name, "`birth` of", args),
+            None => self.no_such_arity(name, "`birth` of", args, self.birth_advice(id)),
         }
     }
 
@@ -185,7 +183,7 @@ impl Resolver<'_> {
     pub(super) fn qualified_variant(&mut self, enum_name: &ast::Name, name: &ast::Name) -> Option<VariantId> {
         let program = self.program;
         let Some(Entity::Enum(id)) = self.entity(enum_name) else {
-            self.report(self.unknown(enum_name, "enum"));
+            self.report(self.unknown(enum_name, Usage::Enum));
             return None;
         };
         let variants = program.enums[id].variants.iter().map(|&variant| (variant, &program.variants[variant]));
@@ -194,9 +192,7 @@ impl Resolver<'_> {
             return Some(variant);
         }
         let error = Diagnostic::error(name.span, format!("`{}` has no variant `{}`", enum_name.text, name.text));
-        let help = suggest(&name.text, variants.map(|(_, info)| info.name.as_str()))
-            .map(|likely| format!("did you mean `{likely}`?"));
-        self.report(Diagnostic { help, ..error });
+        self.report(error.suggesting(suggest(&name.text, variants.map(|(_, info)| info.name.as_str()))));
         None
     }
 
@@ -228,10 +224,15 @@ impl Resolver<'_> {
         self.construct(variant, expr.name.span, values)
     }
 
+    pub(super) fn wrong_payload_count(&mut self, variant: VariantId, span: Span, given: usize) {
+        let info = &self.program.variants[variant];
+        self.error(span, format!("`{}` takes {}, not {given}", info.name, arguments(info.fields.len())));
+    }
+
     pub(super) fn construct(&mut self, variant: VariantId, span: Span, values: Vec<Var>) -> Var {
         let info = &self.program.variants[variant];
         if info.fields.len() != values.len() {
-            self.error(span, format!("`{}` takes {}, not {}", info.name, arguments(info.fields.len()), values.len()));
+            self.wrong_payload_count(variant, span, values.len());
             return self.invalid();
         }
         let values: Vec<Var> =

@@ -1,11 +1,12 @@
 //! Collects the declarations of all files, before any code is resolved.
 
 use super::namespace::{Entity, Namespace, built_in_type};
+use super::only;
 use crate::ir::Sym;
 use crate::program::*;
 use crate::types::Test;
 use cranelift_entity::PrimaryMap;
-use meguru_syntax::ast::{self, BoxKind, Decl, ExprKind, Member, Payload, PropertyKind, StmtKind};
+use meguru_syntax::ast::{self, BoxKind, Decl, Member, Payload, PropertyKind, StmtKind};
 use meguru_syntax::{Diagnostic, FileId, LoadedFile, Span, suggest};
 use rustc_hash::FxHashSet;
 use std::sync::OnceLock;
@@ -123,8 +124,7 @@ impl<'a> Program<'a> {
         let only_static = |entities: &[Option<Entity>]| {
             let is_static =
                 |entity: &&Entity| matches!(entity, Entity::Box(id) if self.boxes[*id].kind == BoxKind::Static);
-            let mut statics = entities.iter().flatten().filter(is_static);
-            statics.next().copied().filter(|_| statics.next().is_none())
+            only(entities.iter().flatten().filter(is_static)).copied()
         };
         let statics: rustc_hash::FxHashMap<FileId, Option<Entity>> =
             files.iter().zip(named).map(|(file, entities)| (file.id, only_static(entities))).collect();
@@ -299,12 +299,12 @@ impl<'a> Program<'a> {
                     continue;
                 }
                 StmtKind::Assign { target, op: None, .. } => {
-                    if let ExprKind::Name(text) = &target.kind
-                        && !matches!(self.names.entity(stmt.span.file, text.as_str().into()), Some(Entity::Global(_)))
-                        && !locals.contains(&**text)
+                    if let Some(name) = target.as_name()
+                        && !matches!(self.names.entity(stmt.span.file, sym(&name)), Some(Entity::Global(_)))
+                        && !locals.contains(&*name.text)
                     {
-                        let global = self.new_global(&ast::Name { text: text.clone(), span: target.span });
-                        self.names.declare(stmt.span.file, text.as_str().into(), global);
+                        let global = self.new_global(&name);
+                        self.names.declare(stmt.span.file, sym(&name), global);
                     }
                     continue;
                 }
@@ -372,11 +372,8 @@ impl<'a> Program<'a> {
         what: &str,
         nearby: impl IntoIterator<Item = &'static str>,
     ) -> Diagnostic {
-        let error = Diagnostic::error(name.span, format!("there is no {what} named `{}`", name.text));
-        match suggest(&name.text, nearby.into_iter().chain(self.names.likeliest(name.span.file, sym(name)))) {
-            Some(likely) => error.with_help(format!("did you mean `{likely}`?")),
-            None => error,
-        }
+        let likely = suggest(&name.text, nearby.into_iter().chain(self.names.likeliest(name.span.file, sym(name))));
+        Diagnostic::error(name.span, format!("there is no {what} named `{}`", name.text)).suggesting(likely)
     }
 }
 

@@ -2,13 +2,14 @@
 
 use super::declare::sym;
 use super::functions::{Enclosing, Fence, FrameKind};
-use super::{Entity, Resolver};
+use super::unknown::Usage;
+use super::{Entity, Resolver, built_in_functions};
 use crate::ir::{BinaryOp, Emit, Error, ErrorKind, Literal, Member, Op, Sym, Var};
 use crate::program::{BoxId, FuncId};
 use crate::types::{Key, Shape, Test, Type};
-use meguru_runtime::builtins;
 use meguru_syntax::ast::{self, BoxKind, ExprKind, LogicalOp};
-use meguru_syntax::{Diagnostic, Severity, Span};
+use meguru_syntax::foreign::advice_for_word;
+use meguru_syntax::{Diagnostic, Span};
 use std::hash::{BuildHasher, Hash};
 
 /// Liveness costs the square of the values that are live together.
@@ -130,13 +131,17 @@ impl Resolver<'_> {
                 self.choice(condition, |this| this.expr(then), |this| this.expr(otherwise))
             }
             ExprKind::Field { object, name, optional } => {
-                if let Some(methods) = self.static_methods(object, name) {
-                    return self.function_value(methods);
+                let Some((id, methods)) = self.static_methods(object, name) else {
+                    return self.on_receiver(object, name, *optional, |this, object| this.get_field(object, sym(name)));
+                };
+                if methods.is_empty() {
+                    let message = format!("`{}` has no static method `{}`", self.program.boxes[id].name, name.text);
+                    self.report(Diagnostic {
+                        help: self.static_advice(id, name),
+                        ..Diagnostic::warning(name.span, message)
+                    });
                 }
-                self.on_receiver(object, *optional, |this, object| {
-                    this.at(name.span);
-                    this.get_field(object, sym(name))
-                })
+                self.function_value(methods)
             }
             ExprKind::TupleField(tuple, position) => self.apply(Op::Member(Member::Position(*position)), [&**tuple]),
             ExprKind::Index(container, index) => self.apply(Op::Member(Member::Index), [&**container, &**index]),
@@ -242,37 +247,19 @@ impl Resolver<'_> {
     pub(super) fn on_receiver(
         &mut self,
         receiver: &ast::Expr,
+        member: &ast::Name,
         optional: bool,
         then: impl FnOnce(&mut Self, Var) -> Var,
     ) -> Var {
-        let receiver = match &receiver.kind {
-            ExprKind::Name(text) => {
-                let name = ast::Name { text: text.clone(), span: receiver.span };
-                self.known_name(&name).unwrap_or_else(|| self.missing(&name, "variable or static box"))
-            }
-            _ => self.expr(receiver),
+        let receiver = match receiver.as_name() {
+            Some(name) => self.known_name(&name).unwrap_or_else(|| self.missing(&name, Usage::Receiver(&member.text))),
+            None => self.expr(receiver),
+        };
+        let then = |this: &mut Self, receiver| {
+            this.at(member.span);
+            then(this, receiver)
         };
         if optional { self.unless_null(receiver, |_, null| null, then) } else { then(self, receiver) }
-    }
-
-    /// Warns of a name that means nothing, and throws if it is reached.
-    pub(super) fn missing(&mut self, name: &ast::Name, what: &str) -> Var {
-        let unknown = self.unknown(name, what);
-        self.doomed(unknown)
-    }
-
-    pub(super) fn doomed(&mut self, diagnostic: Diagnostic) -> Var {
-        self.at(diagnostic.span);
-        self.fail(Error::new(ErrorKind::NameError, &diagnostic.message), &[]);
-        self.report(Diagnostic { severity: Severity::Warning, ..diagnostic });
-        self.invalid()
-    }
-
-    pub(super) fn unknown(&self, name: &ast::Name, what: &str) -> Diagnostic {
-        let locals = self.in_scope.iter().filter(|(_, stack)| !stack.is_empty()).map(|(name, _)| name.as_str());
-        let methods = self.owner.iter().flat_map(|&owner| self.program.boxes[owner].methods.keys()).map(Sym::as_str);
-        let builtins = builtins::all().iter().flat_map(|builtin| builtin.functions).copied();
-        self.program.unknown(name, what, locals.chain(methods).chain(builtins))
     }
 
     pub(super) fn me(&mut self) -> Option<Var> {
@@ -287,13 +274,9 @@ impl Resolver<'_> {
 
     fn name(&mut self, name: &ast::Name) -> Var {
         self.known_name(name).or_else(|| self.built_in_value(name)).unwrap_or_else(|| {
-            let is_field = self.owner.is_some_and(|owner| self.program.field(owner, sym(name)).is_some());
-            let unknown = self.unknown(name, "variable");
-            self.report(if is_field {
-                unknown.with_help(format!("a field is reached as `me.{}`", name.text))
-            } else {
-                unknown
-            });
+            self.report(self.unknown(name, Usage::Read));
+            // What follows `class` or `import` is not Hako either.
+            self.silent |= advice_for_word(&name.text).is_some();
             self.invalid()
         })
     }
@@ -334,7 +317,7 @@ impl Resolver<'_> {
 
     /// A built-in function as a value is a lambda that calls it.
     fn built_in_value(&mut self, name: &ast::Name) -> Option<Var> {
-        let builtin = *builtins::all().iter().find(|builtin| builtin.functions.contains(&&*name.text))?;
+        let builtin = built_in_functions(&name.text).next()?;
         let (func, _) = self.nested(FrameKind::Lambda, name.span, |this| {
             let args: Vec<Var> = builtin.params.iter().map(|_| this.parameter()).collect();
             this.value(Op::Intrinsic(builtin), &args)
@@ -373,14 +356,15 @@ impl Resolver<'_> {
                 let value = new_value(self, &|this| this.variable(&name).unwrap_or_else(|| this.invalid()));
                 self.assign_name(&name, value);
             }
-            ExprKind::Field { object, name, optional } => drop(self.on_receiver(object, *optional, |this, object| {
-                this.at(name.span);
-                let (object, value) =
-                    this.preserving(object, |this| new_value(this, &|this| this.get_field(object, sym(name))));
-                this.at(name.span);
-                this.set_field(object, sym(name), value);
-                value
-            })),
+            ExprKind::Field { object, name, optional } => {
+                self.on_receiver(object, name, *optional, |this, object| {
+                    let (object, value) =
+                        this.preserving(object, |this| new_value(this, &|this| this.get_field(object, sym(name))));
+                    this.at(name.span);
+                    this.set_field(object, sym(name), value);
+                    value
+                });
+            }
             ExprKind::Index(container, index) => {
                 let place = self.operands([&**container, &**index]);
                 let marks = [self.mark(place[0]), self.mark(place[1])];
@@ -404,9 +388,7 @@ impl Resolver<'_> {
             let holder = self.value(Op::Static(id), &[]);
             self.set_field(holder, "value".into(), value);
         } else {
-            let unknown = self.unknown(name, "variable");
-            let help = unknown.help.clone().unwrap_or_else(|| format!("declare it with `local {}`", name.text));
-            self.report(unknown.with_help(help));
+            self.report(self.unknown(name, Usage::Assigned));
         }
     }
 

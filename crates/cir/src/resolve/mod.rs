@@ -3,16 +3,19 @@
 mod bindings;
 mod calls;
 mod declare;
+mod entry;
 mod expressions;
 mod functions;
 mod namespace;
 mod patterns;
 mod statements;
 mod synthesized;
+mod unknown;
 
 pub(crate) use calls::arguments;
 pub use declare::declare;
-pub use namespace::{Entity, Namespace, built_in_type};
+pub(crate) use entry::starts;
+pub use namespace::{Entity, Namespace, built_in_functions, built_in_type};
 
 use crate::ir::{Builder, Emit, Sym};
 use crate::program::{Annotation, BoxId, DefId, Program, Unit};
@@ -40,7 +43,11 @@ struct Resolver<'p> {
     bindings: Vec<Binding>,
     /// For each name, the bindings in scope, innermost last.
     in_scope: FxHashMap<Sym, Vec<usize>>,
+    /// Each `f` whose `local f = fn ...` surrounds the code.
+    unfinished_lambdas: Vec<Sym>,
     pending_finis: u32,
+    /// Set once further diagnostics could only be echoes.
+    silent: bool,
     unit: Unit,
 }
 
@@ -58,7 +65,9 @@ pub(crate) fn resolve_def(program: &Program, def: DefId) -> Unit {
             frames: Vec::new(),
             bindings: Vec::new(),
             in_scope: FxHashMap::default(),
+            unfinished_lambdas: Vec::new(),
             pending_finis: 0,
+            silent: false,
             unit: Unit { parts: Vec::new(), diagnostics: Vec::new(), references: Vec::new() },
         };
         resolver.definition();
@@ -68,6 +77,10 @@ pub(crate) fn resolve_def(program: &Program, def: DefId) -> Unit {
         }
         known = found;
     }
+}
+
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
 }
 
 impl Emit for Resolver<'_> {
@@ -86,7 +99,9 @@ impl Resolver<'_> {
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {
-        self.unit.diagnostics.push(diagnostic);
+        if !self.silent {
+            self.unit.diagnostics.push(diagnostic);
+        }
     }
 
     fn error(&mut self, span: Span, message: impl Into<String>) {

@@ -4,6 +4,8 @@ use crate::ir::Sym;
 use crate::program::{BoxId, DefId, EnumId, VariantId};
 use crate::types::{Test, Type};
 use meguru_runtime::abi::class;
+use meguru_runtime::builtins;
+use meguru_runtime::signature::Builtin;
 use meguru_syntax::{FileId, suggest};
 use rustc_hash::FxHashMap;
 use std::sync::Mutex;
@@ -97,6 +99,11 @@ impl Namespace {
         let entities = self.entities.keys().filter(move |&&name| self.entity(file, name).is_some());
         entities.chain(self.functions.keys().filter(move |&&name| !self.functions(file, name).is_empty())).copied()
     }
+}
+
+/// Those that a program calls by this name, one for each number of parameters.
+pub fn built_in_functions(name: &str) -> impl Iterator<Item = &'static Builtin> {
+    builtins::all().iter().copied().filter(move |builtin| builtin.functions.contains(&name))
 }
 
 /// The type that has this name without being declared.

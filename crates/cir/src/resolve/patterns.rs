@@ -1,7 +1,6 @@
 //! Patterns, and the constructs that match them.
 
 use super::Resolver;
-use super::calls::arguments;
 use super::declare::sym;
 use crate::ir::{Arm, Emit, Op, Seq, Var};
 use crate::matching::{Check, Pattern, PatternKind, Step};
@@ -234,10 +233,7 @@ impl Resolver<'_> {
             (Some(_), _, Payload::Named(_)) => {
                 self.error(name.span, format!("`{}` does not have these fields", name.text))
             }
-            (Some(&variant), ..) => {
-                let count = program.variants[variant].fields.len();
-                self.error(name.span, format!("`{}` takes {}, not {}", name.text, arguments(count), written.len()));
-            }
+            (Some(&variant), ..) => self.wrong_payload_count(variant, name.span, written.len()),
             _ if enum_name.is_some() => {}
             (None, Some(test), Payload::Positional(_)) if parts.len() <= 1 => {
                 return PatternKind::Check(vec![Check::Is(test)], parts);

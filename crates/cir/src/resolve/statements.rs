@@ -1,16 +1,28 @@
 //! Statements and control flow.
 
-use super::Resolver;
 use super::declare::sym;
 use super::functions::{Enclosing, Fence, FrameKind};
+use super::{Resolver, built_in_functions};
 use crate::ir::{BinaryOp, Cleanup, Emit, Error, ErrorKind, Label, Member, Op, UnaryOp, Var};
 use crate::types::{Test, Type};
 use meguru_runtime::abi::class;
+use meguru_runtime::builtins;
 use meguru_syntax::ast::{self, ExprKind, ForSource, LogicalOp, StmtKind};
-use meguru_syntax::{Severity, Span};
+use meguru_syntax::{Diagnostic, Span};
 
 /// Each nests the code after it one level deeper.
 const MOST_PENDING_FINIS: u32 = 5000;
+
+/// `check` sees the mistake in `0..a.length` only if `a` is certain, so the failure has the advice too.
+fn bound_error(bound: &ast::Expr) -> Error {
+    let mut message = String::from("the bounds of a range must be integers, not {type}");
+    if let ExprKind::Field { name, .. } = &bound.kind
+        && builtins::all().iter().any(|builtin| builtin.params.len() == 1 && builtin.methods.contains(&&*name.text))
+    {
+        message += &format!("; if `{0}` is a method, write `{0}()`", name.text);
+    }
+    Error::new(ErrorKind::TypeError, message)
+}
 
 impl Resolver<'_> {
     pub(super) fn statements(&mut self, block: &ast::Block) {
@@ -58,10 +70,17 @@ impl Resolver<'_> {
 
     fn statement(&mut self, stmt: &ast::Stmt) {
         match &stmt.kind {
-            StmtKind::Expr(expr) => drop(self.expr(expr)),
+            StmtKind::Expr(expr) => {
+                self.warn_if_uncalled(expr);
+                self.expr(expr);
+            }
             StmtKind::Local { name, ty, init } => {
                 let annotation = self.annotation(ty.as_deref(), || format!("`{}`", name.text));
+                let outer = self.unfinished_lambdas.len();
+                let is_lambda = matches!(init, Some(ast::Expr { kind: ExprKind::Lambda(_), .. }));
+                self.unfinished_lambdas.extend(is_lambda.then(|| sym(name)));
                 let value = self.expr_or_null(init);
+                self.unfinished_lambdas.truncate(outer);
                 self.declare(name, annotation, value);
             }
             StmtKind::Destructure { pattern, init } => {
@@ -119,6 +138,16 @@ impl Resolver<'_> {
                 self.call_library("_send", &[target, value]);
             }
             StmtKind::TaskScope(body) => self.task_scope(body),
+        }
+    }
+
+    /// `print "text"` and `println!("text")` are each two valid statements that do nothing.
+    fn warn_if_uncalled(&mut self, statement: &ast::Expr) {
+        let Some(name) = statement.as_name().filter(|name| !self.is_local(sym(name))) else { return };
+        let names = &self.program.names;
+        if built_in_functions(&name.text).next().is_some() || !names.functions(self.file, sym(&name)).is_empty() {
+            let warning = Diagnostic::warning(name.span, format!("this names `{}` but does not call it", name.text));
+            self.report(warning.with_help(format!("write `{}(...)`", name.text)));
         }
     }
 
@@ -196,10 +225,9 @@ impl Resolver<'_> {
         };
         match &each.source {
             ForSource::Range(from, to) => {
-                let error = Error::new(ErrorKind::TypeError, "the bounds of a range must be integers, not {type}");
                 let [counter, end] = [from, to].map(|bound| {
-                    let bound = self.expr(bound);
-                    self.value(Op::Require(Test::Primitive(Type::INT), error), &[bound])
+                    let value = self.expr(bound);
+                    self.value(Op::Require(Test::Primitive(Type::INT), bound_error(bound)), &[value])
                 });
                 self.at(from.span);
                 self.repeat(|this, label| {
@@ -321,7 +349,7 @@ impl Resolver<'_> {
             (None, None) => {
                 let unknown = self.program.unknown(name, "box or kind of error", []);
                 let message = format!("{}, so this clause takes every failure", unknown.message);
-                self.report(meguru_syntax::Diagnostic { severity: Severity::Warning, message, ..unknown });
+                self.report(Diagnostic { message, ..unknown }.into_warning());
                 self.constant(ast::Literal::Bool(true))
             }
         }

@@ -43,6 +43,22 @@ accepted! {
         record.run()
         print(%{"run" => record.run}.run())
     "#,
+    methods_as_values: r#"
+        box Pen { draw() { } }
+        local length = [1].length, sizes = %{"size" => 1}
+        print(length() + sizes.size)
+        print(new Pen().draw != null)
+    "#,
+    comparators: r#"
+        box Shelf { sort(before) { } }
+        new Shelf().sort(fn(a, b) { a < b })
+        local numbers = [2, 1]
+        numbers.sort(fn(a, b) { a < b ? -1 : 1 })
+    "#,
+    statements_that_call_main: r#"
+        function main() { }
+        main()
+    "#,
     weak_fields: r#"
         box Node { weak parent: Node }
         function link(other) { local n = new Node()  n.parent = weak n  n.parent = null  n.parent = other }

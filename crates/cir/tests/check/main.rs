@@ -21,6 +21,7 @@ macro_rules! reported {
 
 mod accepted;
 mod control;
+mod habits;
 mod names;
 mod scale;
 mod types;
