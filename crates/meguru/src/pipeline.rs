@@ -26,14 +26,7 @@ impl Failure {
 
     pub fn internal(input: &Input) -> impl Fn(InternalError) -> Failure {
         |error| {
-            let diagnostic = Diagnostic::error(
-                error.span,
-                format!("internal error in the pass `{}`: {}", error.pass, error.message),
-            );
-            show(
-                &input.loaded.sources,
-                &[diagnostic.with_help("this is a fault of Meguru, not of your program; please report it")],
-            );
+            show(&input.loaded.sources, &[apology(error)]);
             Failure::Reported
         }
     }
@@ -45,6 +38,11 @@ impl Failure {
         }
         1
     }
+}
+
+fn apology(InternalError { pass, span, message }: InternalError) -> Diagnostic {
+    Diagnostic::error(span, format!("internal error in the pass `{pass}`: {message}"))
+        .with_help("this is a fault of Meguru, not of your program; please report it")
 }
 
 /// A reader that has gone away is no failure.
@@ -69,9 +67,8 @@ pub fn load(file: &Path) -> Input {
 
 pub fn diagnose(input: &Input, program: &Program) -> Vec<Diagnostic> {
     let start = Span::new(program.entry_file, 0..0);
-    guarded("check", start, || meguru_cir::check::check(program).report(&input.loaded.diagnostics)).unwrap_or_else(
-        |error| vec![Diagnostic::error(start, format!("internal error in the pass `check`: {}", error.message))],
-    )
+    guarded("check", start, || meguru_cir::check::check(program).report(&input.loaded.diagnostics))
+        .unwrap_or_else(|error| vec![apology(error)])
 }
 
 /// Checks the program, and takes it up to the stage.
@@ -114,4 +111,22 @@ pub fn to_executable(
 pub fn execute(executable: Executable, arguments: Vec<String>) -> Outcome<i32> {
     let (loaded, image) = executable.load().map_err(Failure::cannot("load the compiled code"))?;
     Ok(loaded.run(image, arguments))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use meguru_syntax::SourceFile;
+
+    #[test]
+    fn a_panic_in_a_pass_is_shown_as_ours_with_the_pass_and_the_line() {
+        let mut sources = Sources::default();
+        let file = sources.add(SourceFile::new("app.hako".into(), "print(1)\nfunction f() { }\n".into()));
+        let error = guarded::<()>("inline", Span::new(file, 18..19), || panic!("no body for {}", file.0)).unwrap_err();
+        let text = apology(error).render(&sources, false);
+        let pass = "internal error in the pass `inline`: no body for 0";
+        for part in [pass, "app.hako:2:10", "function f() { }", "a fault of Meguru, not of your program"] {
+            assert!(text.contains(part), "{part:?} is not in\n{text}");
+        }
+    }
 }
