@@ -1,47 +1,11 @@
 //! `meguru fmt`, `meguru test` and `meguru explain`, from the command line.
 
+mod support;
+
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-use std::path::PathBuf;
 use std::process::Command;
-use tempfile::TempDir;
-
-struct Project(TempDir);
-
-struct Run {
-    code: i32,
-    stdout: String,
-    stderr: String,
-}
-
-impl Project {
-    fn new(files: &[(&str, &str)]) -> Project {
-        let project = Project(tempfile::tempdir().unwrap());
-        for (name, text) in files {
-            fs::create_dir_all(project.path(name).parent().unwrap()).unwrap();
-            fs::write(project.path(name), text).unwrap();
-        }
-        project
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    fn meguru(&self, arguments: &str) -> Run {
-        let output = Command::new(env!("CARGO_BIN_EXE_meguru"))
-            .args(arguments.split(' '))
-            .current_dir(&self.0)
-            .output()
-            .unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
-    }
-}
+use support::Folder;
 
 #[track_caller]
 fn assert_has(text: &str, parts: &[&str]) {
@@ -55,40 +19,43 @@ const UNTIDY: &str = "print( 1+2 )   // three\n";
 #[test]
 fn fmt_walks_folders_and_rewrites_only_what_changes() {
     let project =
-        Project::new(&[("src/deep/a.hako", UNTIDY), ("src/notes.txt", UNTIDY), ("src/.cache/b.hako", UNTIDY)]);
-    let checked = project.meguru("fmt --check src");
-    assert_eq!((checked.code, checked.stdout.as_str()), (1, "src/deep/a.hako is not formatted\n"));
-    assert_eq!(project.read("src/deep/a.hako"), UNTIDY);
+        Folder::with(&[("src/deep/a.hako", UNTIDY), ("src/notes.txt", UNTIDY), ("src/.cache/b.hako", UNTIDY)]);
+    let checked = project.meguru(&["fmt", "--check", "src"]);
+    assert_eq!((checked.code, checked.stdout.as_str()), (Some(1), "src/deep/a.hako is not formatted\n"));
+    assert_eq!(project.text("src/deep/a.hako"), UNTIDY);
 
-    assert_eq!(project.meguru("fmt src").code, 0);
-    assert_has(&project.read("src/deep/a.hako"), &["print(1 + 2)", "// three"]);
-    assert_eq!([project.read("src/notes.txt"), project.read("src/.cache/b.hako")], [UNTIDY; 2]);
+    assert_eq!(project.meguru(&["fmt", "src"]).code, Some(0));
+    assert_has(&project.text("src/deep/a.hako"), &["print(1 + 2)", "// three"]);
+    assert_eq!([project.text("src/notes.txt"), project.text("src/.cache/b.hako")], [UNTIDY; 2]);
 
     let inode = || fs::metadata(project.path("src/deep/a.hako")).unwrap().ino();
     let before = inode();
-    assert_eq!((project.meguru("fmt src").code, project.meguru("fmt --check .").code, inode()), (0, 0, before));
+    assert_eq!(
+        (project.meguru(&["fmt", "src"]).code, project.meguru(&["fmt", "--check", "."]).code, inode()),
+        (Some(0), Some(0), before)
+    );
 }
 
 #[test]
 fn fmt_keeps_links_and_permissions() {
-    let project = Project::new(&[("real/a.hako", UNTIDY)]);
+    let project = Folder::with(&[("real/a.hako", UNTIDY)]);
     fs::set_permissions(project.path("real/a.hako"), Permissions::from_mode(0o764)).unwrap();
     symlink("real/a.hako", project.path("link.hako")).unwrap();
-    assert_eq!(project.meguru("fmt link.hako").code, 0);
+    assert_eq!(project.meguru(&["fmt", "link.hako"]).code, Some(0));
     assert!(project.path("link.hako").is_symlink());
-    assert_ne!(project.read("real/a.hako"), UNTIDY);
+    assert_ne!(project.text("real/a.hako"), UNTIDY);
     assert_eq!(fs::metadata(project.path("real/a.hako")).unwrap().mode() & 0o777, 0o764);
     assert_eq!(fs::read_dir(project.path("real")).unwrap().count(), 1);
 }
 
 #[test]
 fn fmt_reports_what_it_cannot_format_and_goes_on() {
-    let project = Project::new(&[("a.hako", "local  = (\n"), ("b.hako", UNTIDY)]);
-    let run = project.meguru("fmt missing.hako a.hako b.hako");
-    assert_eq!(run.code, 1);
+    let project = Folder::with(&[("a.hako", "local  = (\n"), ("b.hako", UNTIDY)]);
+    let run = project.meguru(&["fmt", "missing.hako", "a.hako", "b.hako"]);
+    assert_eq!(run.code, Some(1));
     assert_has(&run.stderr, &["cannot read missing.hako", "a.hako:1:"]);
-    assert_eq!(project.read("a.hako"), "local  = (\n");
-    assert_ne!(project.read("b.hako"), UNTIDY);
+    assert_eq!(project.text("a.hako"), "local  = (\n");
+    assert_ne!(project.text("b.hako"), UNTIDY);
 }
 
 const TESTS: &str = r#"static box Counter { count = 0 }
@@ -109,8 +76,8 @@ function main() { panic("main is not a test") }
 
 #[test]
 fn test_keeps_failures_and_state_apart() {
-    let run = Project::new(&[("sub/t.hako", TESTS), ("plain.hako", "print(1)\n")]).meguru("test --verify");
-    assert_eq!(run.code, 1);
+    let run = Folder::with(&[("sub/t.hako", TESTS), ("plain.hako", "print(1)\n")]).meguru(&["test", "--verify"]);
+    assert_eq!(run.code, Some(1));
     assert_has(&run.stdout, &["sub/t.hako: test_first ... ok", "test_fresh_state ... ok", "Suite.test_method ... ok"]);
     assert_has(&run.stdout, &["test_differs ... FAILED\n    loud", "left: [1, 2]", "right: \"two\"", "t.hako:6"]);
     assert_has(&run.stdout, &["test_exits ... FAILED", "test_panics ... FAILED", "oh no", "test_yields ... FAILED"]);
@@ -120,11 +87,11 @@ fn test_keeps_failures_and_state_apart() {
 
 #[test]
 fn test_filters_by_name_and_fails_when_nothing_is_left() {
-    let project = Project::new(&[("t.hako", TESTS)]);
-    let run = project.meguru("test t.hako --filter fresh");
-    assert_eq!((run.code, run.stdout.as_str()), (0, "t.hako: test_fresh_state ... ok\n1 passed, 0 failed\n"));
-    let run = project.meguru("test --filter absent");
-    assert_eq!(run.code, 1);
+    let project = Folder::with(&[("t.hako", TESTS)]);
+    let run = project.meguru(&["test", "t.hako", "--filter", "fresh"]);
+    assert_eq!((run.code, run.stdout.as_str()), (Some(0), "t.hako: test_fresh_state ... ok\n1 passed, 0 failed\n"));
+    let run = project.meguru(&["test", "--filter", "absent"]);
+    assert_eq!(run.code, Some(1));
     assert_has(&run.stderr, &["no tests matching `absent`"]);
 }
 
@@ -135,8 +102,8 @@ fn test_counts_a_file_that_does_not_compile() {
         ("b.hako", "function test_b() { nothing() }\n"),
         ("c.hako", "function test_c() {}\n"),
     ];
-    let run = Project::new(&files).meguru("test");
-    assert_eq!(run.code, 1);
+    let run = Folder::with(&files).meguru(&["test"]);
+    assert_eq!(run.code, Some(1));
     assert_has(&run.stdout, &["a.hako ... FAILED to compile", "b.hako ... FAILED to compile", "1 passed, 2 failed"]);
     assert_has(&run.stderr, &["a.hako:", "b.hako:1:"]);
 }
@@ -144,8 +111,8 @@ fn test_counts_a_file_that_does_not_compile() {
 /// Checks that each `// => TEXT` is among the notes on its own line.
 #[track_caller]
 fn assert_explains(program: &str) -> String {
-    let run = Project::new(&[("p.hako", program)]).meguru("explain p.hako");
-    assert_eq!(run.code, 0, "{}", run.stderr);
+    let run = Folder::with(&[("p.hako", program)]).meguru(&["explain", "p.hako"]);
+    assert_eq!(run.code, Some(0), "{}", run.stderr);
     for (line, number) in program.lines().zip(1..) {
         let heading = format!("p.hako:{number}: ");
         let notes = run
@@ -255,10 +222,10 @@ function main() {
 
 #[test]
 fn explain_never_writes_over_a_source() {
-    let project = Project::new(&[("script", UNTIDY), ("other.hako", UNTIDY)]);
+    let project = Folder::with(&[("script", UNTIDY), ("other.hako", UNTIDY)]);
     for output in ["script", "./other.hako"] {
-        let run = project.meguru(&format!("explain script --html {output}"));
-        assert_eq!((run.code, project.read(output).as_str()), (1, UNTIDY));
+        let run = project.meguru(&["explain", "script", "--html", output]);
+        assert_eq!((run.code, project.text(output).as_str()), (Some(1), UNTIDY));
         assert_has(&run.stderr, &["is a source file"]);
     }
 }
@@ -267,9 +234,9 @@ fn explain_never_writes_over_a_source() {
 fn explain_draws_a_function_with_many_branches_in_parts() {
     let branches: String = (2..100).map(|k| format!("if t % {k} == 1 {{ print(100 / t); t = t + i }}\n")).collect();
     let program = format!("function main(args) {{ local t = args.length(); for i in 0..9 {{ {branches} }} }}");
-    let project = Project::new(&[("p.hako", &program)]);
-    assert_eq!(project.meguru("explain p.hako --html page.html").code, 0);
-    assert!(project.read("page.html").contains("Part 2 of "));
+    let project = Folder::with(&[("p.hako", &program)]);
+    assert_eq!(project.meguru(&["explain", "p.hako", "--html", "page.html"]).code, Some(0));
+    assert!(project.text("page.html").contains("Part 2 of "));
 }
 
 const MARKUP: &str = r#"  print("</script><img src=x> & <b>" + total)"#;
@@ -301,10 +268,10 @@ fn the_page_marks_the_nodes_of_a_chosen_line_in_a_browser() {
     let program = format!(
         "function main() {{\n  local total = 1\n  for i in 0..99 {{\n    total = total * 3 + i\n  }}\n{MARKUP}\n}}\n"
     );
-    let project = Project::new(&[("p.hako", &program)]);
-    assert_eq!(project.meguru("explain p.hako --html page.html").code, 0);
+    let project = Folder::with(&[("p.hako", &program)]);
+    assert_eq!(project.meguru(&["explain", "p.hako", "--html", "page.html"]).code, Some(0));
     let reader = READER.replace("MARKUP", &format!("{MARKUP:?}").replace('<', "\\x3c"));
-    fs::write(project.path("read.html"), project.read("page.html") + &reader).unwrap();
+    fs::write(project.path("read.html"), project.text("page.html") + &reader).unwrap();
 
     let mut browser = Command::new("chromium");
     browser.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]);
