@@ -2,6 +2,7 @@
 
 use crate::files::{self, Mode};
 use crate::pipeline::{self, Failure, Outcome};
+use meguru_syntax::load::read_text;
 use meguru_syntax::{SourceFile, Sources};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -13,19 +14,20 @@ pub fn format(paths: &[PathBuf], only_check: bool) -> i32 {
 }
 
 fn format_file(path: &Path, only_check: bool) -> Outcome<()> {
-    let text = fs::read_to_string(path).map_err(Failure::cannot(format!("read {}", path.display())))?;
-    match meguru_syntax::format(&text) {
+    let mut sources = Sources::default();
+    let text = read_text(path).map_err(|broken| {
+        let error = broken.into_error(&mut sources);
+        pipeline::refuse(&sources, &[error])
+    })?;
+    // The formatter must see the lines that the compiler sees.
+    let file = sources.add(SourceFile::new(path.into(), text.clone()));
+    match meguru_syntax::format(&sources[file].text) {
         Ok(formatted) if formatted == text => Ok(()),
         Ok(_) if only_check => {
             pipeline::print(&format!("{} is not formatted\n", path.display())).and(Err(Failure::Reported))
         }
         Ok(formatted) => replace(path, &formatted).map_err(Failure::cannot(format!("write {}", path.display()))),
-        Err(diagnostics) => {
-            let mut sources = Sources::default();
-            sources.add(SourceFile::new(path.into(), text));
-            pipeline::show(&sources, &diagnostics);
-            Err(Failure::Reported)
-        }
+        Err(diagnostics) => Err(pipeline::refuse(&sources, &diagnostics)),
     }
 }
 

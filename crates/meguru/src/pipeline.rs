@@ -25,10 +25,7 @@ impl Failure {
     }
 
     pub fn internal(input: &Input) -> impl Fn(InternalError) -> Failure {
-        |error| {
-            show(&input.loaded.sources, &[apology(error)]);
-            Failure::Reported
-        }
+        |error| refuse(&input.loaded.sources, &[apology(error)])
     }
 
     /// Gives the exit code.
@@ -59,6 +56,11 @@ pub fn show(sources: &Sources, diagnostics: &[Diagnostic]) {
     for diagnostic in diagnostics {
         _ = writeln!(stderr, "{}\n", diagnostic.render(sources, stderr.is_terminal()));
     }
+}
+
+pub fn refuse(sources: &Sources, errors: &[Diagnostic]) -> Failure {
+    show(sources, errors);
+    Failure::Reported
 }
 
 pub fn load(file: &Path) -> Input {

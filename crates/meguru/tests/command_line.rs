@@ -150,6 +150,13 @@ fn check_gives_every_diagnostic_as_json_and_runs_nothing() {
 }
 
 #[test]
+fn a_file_that_cannot_be_read_gets_no_excerpt() {
+    let run = Folder::empty().meguru(&["none.hako"]);
+    run.assert_ends(1, &["cannot read none.hako"]);
+    assert_eq!(run.stderr.trim_end().lines().count(), 1, "{}", run.stderr);
+}
+
+#[test]
 fn the_number_of_threads_changes_no_output() {
     let folder = Folder::empty();
     for example in ["chat_server", "countdown", "word_count"] {

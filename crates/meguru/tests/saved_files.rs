@@ -37,6 +37,15 @@ fn a_lone_carriage_return_ends_a_line_of_source() {
 }
 
 #[test]
+fn fmt_reads_a_file_as_the_compiler_does() {
+    let folder = app("function f() {\r return\r 1\r} // none\rprint( f() )\r");
+    folder.meguru(&["fmt", "app.hako"]).output();
+    assert_eq!(folder.text("app.hako"), "function f() {\n  return\n  1\n} // none\nprint(f())\n");
+    folder.write("app.hako", b"# one\n# caf\xe9\n");
+    folder.meguru(&["fmt", "app.hako"]).assert_ends(1, &["UTF-8", "app.hako:2:6"]);
+}
+
+#[test]
 fn the_form_of_text_and_json_changes_nothing() {
     let data = "[\"é\",\n1]\n";
     for (read_lines, read_all) in [

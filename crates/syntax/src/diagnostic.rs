@@ -61,7 +61,9 @@ impl Diagnostic {
     /// The message with `FILE:LINE:COLUMN` and an excerpt, without a final line break.
     pub fn render(&self, sources: &Sources, color: bool) -> String {
         let level = if self.is_error() { Level::ERROR } else { Level::WARNING };
-        let mut main = level.primary_title(&self.message).element(excerpt(sources, self.span));
+        // A file that could not be read has no line to show.
+        let place = (!sources[self.span.file].text.is_empty()).then(|| excerpt(sources, self.span));
+        let mut main = level.primary_title(&self.message).elements(place);
         if let Some(help) = &self.help {
             main = main.element(Level::HELP.message(help));
         }

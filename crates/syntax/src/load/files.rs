@@ -1,6 +1,6 @@
 //! The file system, seen through an overlay.
 
-use crate::SourceFile;
+use crate::{Diagnostic, SourceFile, Sources, Span};
 use std::collections::HashMap;
 use std::io;
 use std::ops::Range;
@@ -14,10 +14,18 @@ pub struct Files<'a> {
 }
 
 /// A file that cannot be used, with as much of its text as can be shown.
+#[derive(Clone)]
 pub struct Broken {
     pub source: SourceFile,
     pub range: Range<usize>,
     pub message: String,
+}
+
+impl Broken {
+    /// Adds the file to `sources`, for the error to point into.
+    pub fn into_error(self, sources: &mut Sources) -> Diagnostic {
+        Diagnostic::error(Span::new(sources.add(self.source), self.range), self.message)
+    }
 }
 
 impl<'a> Files<'a> {
@@ -34,25 +42,28 @@ impl<'a> Files<'a> {
     }
 
     pub fn read(&self, path: &Path) -> Result<SourceFile, Broken> {
-        let source = |text: String| SourceFile::new(path.to_path_buf(), text);
-        if let Some(text) = self.unsaved(path) {
-            return Ok(source(text.to_string()));
-        }
-        let bytes = read_bytes(path).map_err(|error| Broken {
-            source: source(String::new()),
-            range: 0..0,
-            message: format!("cannot read {}: {error}", path.display()),
-        })?;
-        String::from_utf8(bytes).map(source).map_err(|error| {
-            let (bytes, valid) = (error.as_bytes(), error.utf8_error().valid_up_to());
-            let start = crate::source::without_bom(&String::from_utf8_lossy(&bytes[..valid])).len();
-            Broken {
-                source: source(String::from_utf8_lossy(bytes).into_owned()),
-                range: start..start + char::REPLACEMENT_CHARACTER.len_utf8(),
-                message: format!("the file is not valid UTF-8: it has the byte 0x{:02X} here", bytes[valid]),
-            }
-        })
+        let text = self.unsaved(path).map_or_else(|| read_text(path), |text| Ok(text.into()))?;
+        Ok(SourceFile::new(path.into(), text))
     }
+}
+
+/// The text as it is on disk.
+pub fn read_text(path: &Path) -> Result<String, Broken> {
+    let source = |text: String| SourceFile::new(path.into(), text);
+    let bytes = read_bytes(path).map_err(|error| Broken {
+        source: source(String::new()),
+        range: 0..0,
+        message: format!("cannot read {}: {error}", path.display()),
+    })?;
+    String::from_utf8(bytes).map_err(|error| {
+        let (bytes, valid) = (error.as_bytes(), error.utf8_error().valid_up_to());
+        let start = crate::source::without_bom(&String::from_utf8_lossy(&bytes[..valid])).len();
+        Broken {
+            source: source(String::from_utf8_lossy(bytes).into_owned()),
+            range: start..start + char::REPLACEMENT_CHARACTER.len_utf8(),
+            message: format!("the file is not valid UTF-8: it has the byte 0x{:02X} here", bytes[valid]),
+        }
+    })
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

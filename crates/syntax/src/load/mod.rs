@@ -7,6 +7,8 @@ mod files;
 mod manifest;
 mod resolve;
 
+pub use files::{Broken, read_text};
+
 use crate::ast::{self, Name};
 use crate::parser::parse;
 use crate::{Diagnostic, FileId, SourceFile, Sources, Span};
@@ -81,8 +83,7 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
     }
 
     for broken in LazyCell::get(&manifest).iter().flat_map(|manifest| &manifest.broken) {
-        let file = loaded.sources.add(broken.source.clone());
-        loaded.diagnostics.push(Diagnostic::error(Span::new(file, broken.range.clone()), &broken.message));
+        loaded.diagnostics.push(broken.clone().into_error(&mut loaded.sources));
     }
     sort_into_load_order(&mut loaded.files);
     loaded
