@@ -2,9 +2,9 @@
 
 use crate::pipeline::{Failure, Outcome};
 use meguru_cir::input::Input;
-use std::fs::Permissions;
+use std::fs::{File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
@@ -32,13 +32,11 @@ pub fn sources_under(root: &Path) -> impl Iterator<Item = Outcome<PathBuf>> {
 
 /// Refuses an output, which is the `product`, that would take the place of a source file.
 pub fn protect_sources(input: &Input, output: &Path, product: &str) -> Outcome<()> {
+    let is_output = |path: &Path| same_file::is_same_file(path, output).unwrap_or(false);
     let is_source = has_source_extension(output)
         || output.file_name().is_some_and(|name| MANIFESTS.iter().any(|manifest| name == *manifest))
-        || input
-            .loaded
-            .sources
-            .iter()
-            .any(|(_, source)| same_file::is_same_file(&source.path, output).unwrap_or(false));
+        // The comparison opens the file, and opening a pipe waits for a writer.
+        || output.is_file() && input.loaded.sources.iter().any(|(_, source)| is_output(&source.path));
     if is_source {
         return Err(Failure::Message(format!(
             "{} is a source file; choose another name for the {product}",
@@ -54,12 +52,18 @@ pub enum Mode {
     Exactly(Permissions),
 }
 
-/// The file appears whole or not at all.
+/// A regular file appears whole or not at all. A pipe or a device is written to, and not replaced.
 pub fn write_atomically(path: &Path, parts: &[&[u8]], mode: Mode) -> io::Result<()> {
+    let fill = |mut file: &File| parts.iter().try_for_each(|part| file.write_all(part));
+    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        return fill(&File::options().write(true).open(path)?);
+    }
     let folder = std::path::absolute(path)?.with_file_name("");
     let bits = if let Mode::New(bits) = mode { bits } else { 0o600 };
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(bits)).tempfile_in(folder)?;
-    parts.iter().try_for_each(|part| file.write_all(part))?;
+    // Opened here, so that an error does not name the temporary file.
+    let create = |temporary: &Path| File::options().write(true).create_new(true).mode(bits).open(temporary);
+    let file = tempfile::Builder::new().make_in(folder, create)?;
+    fill(file.as_file())?;
     if let Mode::Exactly(permissions) = mode {
         file.as_file().set_permissions(permissions)?;
         // It replaces a file that cannot be made again.

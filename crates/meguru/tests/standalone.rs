@@ -54,7 +54,20 @@ fn no_source_is_overwritten() {
 
 #[test]
 fn an_output_that_cannot_be_written_is_named() {
-    app("").meguru(&["build", "app.hako", "-o", "none/app"]).assert_ends(1, &["cannot write none/app"]);
+    let run = app("").meguru(&["build", "app.hako", "-o", "none/app"]);
+    run.assert_ends(1, &["cannot write none/app"]);
+    assert!(!run.stderr.contains("none/.tmp"), "{}", run.stderr);
+}
+
+#[test]
+fn an_output_that_is_a_pipe_is_written_to_and_stays_one() {
+    let folder = app("print(1)");
+    run(&mut folder.command("mkfifo", &["pipe"]), "").output();
+    let pipe = folder.path("pipe");
+    let reader = std::thread::spawn(|| std::fs::read(pipe).unwrap());
+    folder.meguru(&["build", "app.hako", "-o", "pipe"]).output();
+    assert!(!folder.path("pipe").is_file());
+    assert!(reader.join().unwrap().starts_with(b"\x7fELF"));
 }
 
 #[test]
