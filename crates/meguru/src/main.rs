@@ -12,6 +12,7 @@ mod testing;
 
 use arguments::{Backend, Command, Format, RunArguments};
 use pipeline::{Failure, Outcome};
+use rustc_hash::FxHashSet;
 use std::path::PathBuf;
 
 #[global_allocator]
@@ -28,7 +29,7 @@ fn main() {
         let command = arguments::parse();
         let compiler = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn(|| execute(command));
         compiler
-            .map_err(|error| Failure::Message(format!("cannot start a thread: {error}")))
+            .map_err(Failure::cannot("start a thread"))
             .and_then(|thread| thread.join().unwrap_or(Err(Failure::Reported)))
     };
     std::process::exit(outcome.unwrap_or_else(Failure::report));
@@ -53,7 +54,7 @@ fn execute(command: Command) -> Outcome<i32> {
     }
     let pool =
         rayon::ThreadPoolBuilder::new().num_threads(compiler_threads()).stack_size(COMPILER_STACK).use_current_thread();
-    pool.build_global().map_err(|error| Failure::Message(format!("cannot start threads: {error}")))?;
+    pool.build_global().map_err(Failure::cannot("start threads"))?;
     match command {
         Command::Run(arguments) => run(arguments),
         Command::Build { file, output, options } => standalone::build(&file, &output, options).map(|()| 0),
@@ -81,16 +82,16 @@ fn run(RunArguments { file, backend, options, arguments }: RunArguments) -> Outc
 }
 
 fn check(files: &[PathBuf], format: Format) -> Outcome<i32> {
-    let (mut failed, mut as_json) = (false, Vec::new());
+    let (mut failed, mut as_json, mut seen) = (false, Vec::new(), FxHashSet::default());
     for file in files {
         let input = pipeline::load(file);
-        let diagnostics = pipeline::diagnose(&input, &input.declare());
+        let (sources, mut diagnostics) = (&input.loaded.sources, pipeline::diagnose(&input, &input.declare()));
+        // Several of the files may load one module.
+        diagnostics.retain(|diagnostic| seen.insert(diagnostic.to_json(sources).to_string()));
         failed |= diagnostics.iter().any(|diagnostic| diagnostic.is_error());
         match format {
-            Format::Text => pipeline::show(&input.loaded.sources, &diagnostics),
-            Format::Json => {
-                as_json.extend(diagnostics.iter().map(|diagnostic| diagnostic.to_json(&input.loaded.sources)))
-            }
+            Format::Text => pipeline::show(sources, &diagnostics),
+            Format::Json => as_json.extend(diagnostics.iter().map(|diagnostic| diagnostic.to_json(sources))),
         }
     }
     if format == Format::Json {

@@ -96,13 +96,21 @@ fn find_tests(input: &Input, program: &Program, filter: &str) -> Vec<DefId> {
         if !function.name.text.starts_with("test_") || !def.name.as_str().contains(filter) {
             continue;
         }
-        if def.arity() == 0 {
-            tests.push(id);
-        } else {
-            let warning =
-                Diagnostic::warning(def.span, format!("`{}` takes parameters, so it is not run as a test", def.name));
-            pipeline::show(&input.loaded.sources, &[warning]);
-        }
+        let name = function.name.text.as_str().into();
+        let is_current = match def.owner {
+            Some(owner) => program.method(owner, name, 0) == Some(id),
+            None => program.names.functions(program.entry_file, name).contains(&id),
+        };
+        let reason = match (def.arity(), is_current) {
+            (0, true) => {
+                tests.push(id);
+                continue;
+            }
+            (0, false) => "is declared again further down",
+            _ => "takes parameters",
+        };
+        let warning = Diagnostic::warning(def.span, format!("`{}` {reason}, so it is not run as a test", def.name));
+        pipeline::show(&input.loaded.sources, &[warning]);
     }
     tests.sort_by_key(|&id| program.defs[id].span);
     tests

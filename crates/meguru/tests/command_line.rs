@@ -150,6 +150,13 @@ fn check_gives_every_diagnostic_as_json_and_runs_nothing() {
 }
 
 #[test]
+fn check_reports_a_shared_module_once() {
+    let folder = Folder::with(&[("a.hako", "using m"), ("b.hako", "using m"), ("m.hako", "function f() { g() }")]);
+    let run = folder.meguru(&["check", "a.hako", "b.hako", "m.hako"]);
+    assert_eq!((run.code, run.stderr.matches("error:").count()), (Some(1), 1), "{}", run.stderr);
+}
+
+#[test]
 fn a_file_that_cannot_be_read_gets_no_excerpt() {
     let run = Folder::empty().meguru(&["none.hako"]);
     run.assert_ends(1, &["cannot read none.hako"]);

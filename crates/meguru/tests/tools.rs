@@ -96,6 +96,14 @@ fn test_filters_by_name_and_fails_when_nothing_is_left() {
 }
 
 #[test]
+fn test_warns_of_a_test_that_a_later_one_replaces() {
+    let run =
+        Folder::with(&[("t.hako", "function test_a() { assert(false) }\nfunction test_a() { }\n")]).meguru(&["test"]);
+    run.assert_ends(0, &["`test_a` is declared again", "t.hako:1:"]);
+    assert!(run.stdout.ends_with("\n1 passed, 0 failed\n"), "{}", run.stdout);
+}
+
+#[test]
 fn test_counts_a_file_that_does_not_compile() {
     let files = [
         ("a.hako", "function (\n"),
