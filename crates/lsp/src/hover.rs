@@ -59,7 +59,7 @@ fn certain_type(analysis: &Analysis, names: &Names, declaration: Span) -> Option
 fn written(analysis: &Analysis, declaration: Span) -> String {
     let file = &analysis.loaded.sources[declaration.file];
     let line = file.line_of(declaration.start);
-    let (before, rest) = file.line_text(line).split_at(declaration.start as usize - file.line_range(line).start);
+    let (before, rest) = file.line_text(line).split_at(file.line_before(declaration.start).len());
     let heading = format!(
         "{}{}",
         before.rsplit(['{', '}']).next().unwrap_or(before),

@@ -4,9 +4,7 @@ use ls_types::{Position, Range};
 use meguru_syntax::{SourceFile, Span};
 
 pub fn position(file: &SourceFile, offset: u32) -> Position {
-    let line = file.line_of(offset);
-    let before = &file.text[file.line_range(line).start..file.text.floor_char_boundary(offset as usize)];
-    Position::new(line - 1, before.encode_utf16().count() as u32)
+    Position::new(file.line_of(offset) - 1, file.line_before(offset).encode_utf16().count() as u32)
 }
 
 pub fn range(file: &SourceFile, span: Span) -> Range {

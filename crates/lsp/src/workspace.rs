@@ -5,11 +5,12 @@ use ls_types::{Location, TextDocumentPositionParams, Uri};
 use meguru_cir::check::{Checked, check};
 use meguru_cir::input::Input;
 use meguru_cir::program::Program;
+use meguru_syntax::load::{has_source_extension, identity};
 use meguru_syntax::{FileId, Loaded, SourceFile, Span, load_from};
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-/// Every path here comes from [`path_of`] or [`real`].
+/// Every path here comes from [`path_of`] or [`identity`].
 #[derive(Default)]
 pub struct Workspace {
     pub folders: Vec<PathBuf>,
@@ -41,14 +42,8 @@ pub struct Cursor {
     pub offset: u32,
 }
 
-/// One spelling for each file, which need not be on disk.
-pub fn real(path: &Path) -> PathBuf {
-    let in_real_folder = |_| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().map_or_else(in_real_folder, Some).unwrap_or_else(|| path.into())
-}
-
 pub fn path_of(uri: &Uri) -> PathBuf {
-    real(&uri.to_file_path().unwrap_or_default())
+    identity(&uri.to_file_path().unwrap_or_default())
 }
 
 impl Workspace {
@@ -64,8 +59,7 @@ impl Workspace {
     /// The open documents and the Hako files of the folders that are not ignored, in order.
     pub fn all_paths(&self) -> Vec<PathBuf> {
         let walked = self.folders.iter().flat_map(|folder| ignore::Walk::new(folder).flatten());
-        let is_hako = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "hako" || ending == "nyash");
-        let found = walked.map(ignore::DirEntry::into_path).filter(is_hako).map(|path| real(&path));
+        let found = walked.filter(|entry| has_source_extension(entry.path())).map(|entry| identity(entry.path()));
         let mut paths: Vec<PathBuf> = found.chain(self.open.keys().cloned()).collect();
         paths.sort();
         paths.dedup();
@@ -85,7 +79,7 @@ impl Workspace {
         // The editor's folder stands for the directory from which the program is run.
         let folder = self.folders.iter().map(PathBuf::as_path).find(|folder| entry.starts_with(folder));
         let loaded = load_from(folder.or(entry.parent()).unwrap_or(entry), entry, texts);
-        let paths = loaded.sources.iter().map(|(_, file)| real(&file.path)).collect();
+        let paths = loaded.sources.iter().map(|(_, file)| identity(&file.path)).collect();
         let input = Input::new(loaded);
         let program = input.declare();
         read(&Analysis { workspace: self, loaded: &input.loaded, checked: check(&program), program, paths })

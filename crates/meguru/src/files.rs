@@ -2,17 +2,12 @@
 
 use crate::pipeline::{Failure, Outcome};
 use meguru_cir::input::Input;
+use meguru_syntax::load::{has_source_extension, is_manifest};
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
-
-const MANIFESTS: [&str; 3] = ["hako.toml", "nyash.toml", "hako_module.toml"];
-
-fn has_source_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "hako" || extension == "nyash")
-}
 
 /// The file itself, or the source files under the folder in name order. Hidden entries are passed over.
 pub fn sources_under(root: &Path) -> impl Iterator<Item = Outcome<PathBuf>> {
@@ -34,7 +29,7 @@ pub fn sources_under(root: &Path) -> impl Iterator<Item = Outcome<PathBuf>> {
 pub fn protect_sources(input: &Input, output: &Path, product: &str) -> Outcome<()> {
     let is_output = |path: &Path| same_file::is_same_file(path, output).unwrap_or(false);
     let is_source = has_source_extension(output)
-        || output.file_name().is_some_and(|name| MANIFESTS.iter().any(|manifest| name == *manifest))
+        || is_manifest(output)
         // The comparison opens the file, and opening a pipe waits for a writer.
         || output.is_file() && input.loaded.sources.iter().any(|(_, source)| is_output(&source.path));
     if is_source {

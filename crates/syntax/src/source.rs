@@ -64,10 +64,13 @@ impl SourceFile {
         self.line_starts.partition_point(|&start| start <= offset) as u32
     }
 
+    /// The part of its line that comes before a byte offset.
+    pub fn line_before(&self, offset: u32) -> &str {
+        &self.text[self.line_range(self.line_of(offset)).start..self.text.floor_char_boundary(offset as usize)]
+    }
+
     pub fn line_column(&self, offset: u32) -> LineColumn {
-        let line = self.line_of(offset);
-        let before = &self.text[self.line_range(line).start..self.text.floor_char_boundary(offset as usize)];
-        LineColumn { line, column: before.chars().count() as u32 + 1 }
+        LineColumn { line: self.line_of(offset), column: self.line_before(offset).chars().count() as u32 + 1 }
     }
 
     pub fn line_count(&self) -> u32 {

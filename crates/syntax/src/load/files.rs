@@ -80,6 +80,10 @@ pub fn identity(path: &Path) -> PathBuf {
     tidy(&path.ancestors().find_map(real).unwrap_or_default())
 }
 
+pub fn has_source_extension(path: &Path) -> bool {
+    [".hako", ".nyash"].iter().any(|ending| path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
+}
+
 /// Drops `.` components and trailing separators.
 pub fn tidy(path: &Path) -> PathBuf {
     path.components().filter(|component| *component != std::path::Component::CurDir).collect()

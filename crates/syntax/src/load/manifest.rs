@@ -6,6 +6,11 @@ use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
 const MANIFEST_NAMES: [&str; 2] = ["hako.toml", "nyash.toml"];
+const MEMBER_NAME: &str = "hako_module.toml";
+
+pub fn is_manifest(path: &Path) -> bool {
+    MANIFEST_NAMES.into_iter().chain([MEMBER_NAME]).any(|name| path.ends_with(name))
+}
 
 /// Every path is already joined to the directory of the file that gave it.
 #[derive(Default)]
@@ -62,7 +67,7 @@ impl Manifest {
     }
 
     fn read_member(&mut self, files: &Files, path: &Path) {
-        let path = if path.is_dir() { &path.join("hako_module.toml") } else { path };
+        let path = if path.is_dir() { &path.join(MEMBER_NAME) } else { path };
         let member = self.read_toml(files, path);
         self.aliases.extend(entries(member.get("aliases")));
         if let Some(module) = at(&member, &["module", "name"]).and_then(Value::as_str) {

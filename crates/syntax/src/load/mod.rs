@@ -7,7 +7,8 @@ mod files;
 mod manifest;
 mod resolve;
 
-pub use files::{Broken, read_text};
+pub use files::{Broken, has_source_extension, identity, read_text};
+pub use manifest::is_manifest;
 
 use crate::ast::{self, Name};
 use crate::parser::parse;

@@ -1,6 +1,6 @@
 //! Turns the target of a `using` into a file.
 
-use super::files::{Files, directory_of, tidy};
+use super::files::{Files, directory_of, has_source_extension, tidy};
 use super::manifest::Manifest;
 use crate::ast::{Name, Using};
 use crate::{Diagnostic, did_you_mean, suggest};
@@ -47,7 +47,7 @@ pub fn alias(using: &Using) -> Name {
 }
 
 fn is_path(target: &str) -> bool {
-    target.ends_with(".hako") || target.ends_with(".nyash") || target.starts_with("./") || target.starts_with('/')
+    has_source_extension(Path::new(target)) || target.starts_with("./") || target.starts_with('/')
 }
 
 /// An alias may name another. One that leads back to a name already seen is not followed.
