@@ -2,7 +2,7 @@
 
 use crate::pipeline::{Failure, Outcome};
 use meguru_cir::input::Input;
-use meguru_syntax::load::{has_source_extension, is_manifest};
+use meguru_syntax::load::{has_source_extension, identity, is_manifest};
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -28,8 +28,9 @@ pub fn sources_under(root: &Path) -> impl Iterator<Item = Outcome<PathBuf>> {
 /// Refuses an output, which is the `product`, that would take the place of a source file.
 pub fn protect_sources(input: &Input, output: &Path, product: &str) -> Outcome<()> {
     let is_output = |path: &Path| same_file::is_same_file(path, output).unwrap_or(false);
-    let is_source = has_source_extension(output)
-        || is_manifest(output)
+    let is_named_so = |path: &Path| has_source_extension(path) || is_manifest(path);
+    let is_source = is_named_so(output)
+        || is_named_so(&identity(output))
         // The comparison opens the file, and opening a pipe waits for a writer.
         || output.is_file() && input.loaded.sources.iter().any(|(_, source)| is_output(&source.path));
     if is_source {
@@ -47,17 +48,17 @@ pub enum Mode {
     Exactly(Permissions),
 }
 
-/// A regular file appears whole or not at all. A pipe or a device is written to, and not replaced.
+/// A regular file appears whole or not at all. A link, a pipe or a device stays what it is, and is written through.
 pub fn write_atomically(path: &Path, parts: &[&[u8]], mode: Mode) -> io::Result<()> {
     let fill = |mut file: &File| parts.iter().try_for_each(|part| file.write_all(part));
     if path.metadata().is_ok_and(|existing| !existing.is_file()) {
         return fill(&File::options().write(true).open(path)?);
     }
-    let folder = std::path::absolute(path)?.with_file_name("");
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let bits = if let Mode::New(bits) = mode { bits } else { 0o600 };
     // Opened here, so that an error does not name the temporary file.
     let create = |temporary: &Path| File::options().write(true).create_new(true).mode(bits).open(temporary);
-    let file = tempfile::Builder::new().make_in(folder, create)?;
+    let file = tempfile::Builder::new().make_in(path.with_file_name(""), create)?;
     fill(file.as_file())?;
     if let Mode::Exactly(permissions) = mode {
         file.as_file().set_permissions(permissions)?;

@@ -31,8 +31,6 @@ fn format_file(path: &Path, only_check: bool) -> Outcome<()> {
     }
 }
 
-/// A link stays a link: it is its target that is replaced.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let target = fs::canonicalize(path)?;
-    files::write_atomically(&target, &[text.as_bytes()], Mode::Exactly(fs::metadata(&target)?.permissions()))
+    files::write_atomically(path, &[text.as_bytes()], Mode::Exactly(fs::metadata(path)?.permissions()))
 }

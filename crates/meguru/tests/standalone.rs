@@ -44,7 +44,8 @@ fn no_source_is_overwritten() {
     let files = [("script", "using './part'"), ("part", "// part"), ("other.hako", "// other"), ("hako.toml", "")];
     let folder = Folder::with(&files);
     std::os::unix::fs::symlink(".", folder.path("here")).unwrap();
-    for output in ["script", "here/script", "part", "other.hako", "hako.toml"] {
+    std::os::unix::fs::symlink("other.hako", folder.path("link")).unwrap();
+    for output in ["script", "here/script", "link", "part", "other.hako", "hako.toml"] {
         folder.meguru(&["build", "script", "-o", output]).assert_ends(1, &["is a source file"]);
     }
     for (name, text) in files {
@@ -57,6 +58,15 @@ fn an_output_that_cannot_be_written_is_named() {
     let run = app("").meguru(&["build", "app.hako", "-o", "none/app"]);
     run.assert_ends(1, &["cannot write none/app"]);
     assert!(!run.stderr.contains("none/.tmp"), "{}", run.stderr);
+}
+
+#[test]
+fn an_output_that_is_a_link_stays_one() {
+    let folder = Folder::with(&[("app.hako", "print(1)"), ("real", "")]);
+    std::os::unix::fs::symlink("real", folder.path("app")).unwrap();
+    folder.meguru(&["build", "app.hako", "-o", "app"]).output();
+    assert!(folder.path("app").is_symlink());
+    assert_eq!(start(&folder, &[]).output(), "1\n");
 }
 
 #[test]
