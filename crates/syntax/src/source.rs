@@ -111,13 +111,6 @@ impl Sources {
     pub fn text(&self, span: Span) -> &str {
         &self[span.file].text[span.range()]
     }
-
-    /// `FILE:LINE:COLUMN` of the span's start.
-    pub fn location(&self, span: Span) -> String {
-        let file = &self[span.file];
-        let LineColumn { line, column } = file.line_column(span.start);
-        format!("{}:{line}:{column}", file.path.display())
-    }
 }
 
 impl Index<FileId> for Sources {
