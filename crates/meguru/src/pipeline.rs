@@ -69,7 +69,7 @@ pub fn load(file: &Path) -> Input {
 
 pub fn diagnose(input: &Input, program: &Program) -> Vec<Diagnostic> {
     let start = Span::new(program.entry_file, 0..0);
-    guarded("check", start, || meguru_cir::check::check(program).report(&input.loaded.diagnostics))
+    guarded("check", start, || meguru_cir::check::check(program).report(&input.loaded))
         .unwrap_or_else(|error| vec![apology(error)])
 }
 

@@ -77,3 +77,14 @@ fn on_a_clash_a_file_sees_its_own_name_or_else_the_last_loaded() {
     ]);
     assert_eq!(folder.meguru(&["app.hako"]).output(), "[2, 1]\n");
 }
+
+#[test]
+fn a_module_that_does_not_parse_causes_no_errors_in_its_users() {
+    let folder = Folder::with(&[
+        ("app.hako", "using util\nprint(helper(1))\nprint(misspelt)"),
+        ("util.hako", "/* never closed\nfunction helper(n) { return n }"),
+    ]);
+    let run = folder.meguru(&["check", "app.hako"]);
+    run.assert_ends(1, &["util.hako:1:", "app.hako:3:"]);
+    assert!(!run.stderr.contains("app.hako:2:"), "{}", run.stderr);
+}

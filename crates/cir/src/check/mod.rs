@@ -22,7 +22,7 @@ use crate::program::{BoxId, DefId, Program};
 use crate::types::{Type, TypeTable};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use flow::Context;
-use meguru_syntax::{Diagnostic, Span};
+use meguru_syntax::{Diagnostic, Loaded, Span};
 use outline::Outline;
 use petgraph::graph::DiGraph;
 use rayon::prelude::*;
@@ -93,12 +93,17 @@ impl Checked {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
-    /// All that is wrong, given the diagnostics of loading. Text that did not parse or load leaves names undeclared,
-    /// so a file with such an error shows no others.
-    pub fn report(&self, of_loading: &[Diagnostic]) -> Vec<Diagnostic> {
+    /// All that is wrong, with the diagnostics of loading. Text that did not parse or load leaves names undeclared. So a
+    /// file with such an error shows no others, and no file shows one about a name that is written in it.
+    pub fn report(&self, Loaded { diagnostics: of_loading, sources, .. }: &Loaded) -> Vec<Diagnostic> {
         let broken: FxHashSet<_> =
             of_loading.iter().filter(|found| found.is_error()).map(|found| found.span.file).collect();
-        let own = self.diagnostics.iter().filter(|found| !broken.contains(&found.span.file));
+        let is_separator = |character: char| !character.is_alphanumeric() && character != '_';
+        let doubtful: FxHashSet<&str> =
+            broken.iter().flat_map(|&file| sources[file].text.split(is_separator)).collect();
+        let is_echo =
+            |span: Span| broken.contains(&span.file) || !doubtful.is_empty() && doubtful.contains(sources.text(span));
+        let own = self.diagnostics.iter().filter(|found| !is_echo(found.span));
         let mut all: Vec<Diagnostic> = of_loading.iter().chain(own).cloned().collect();
         all.sort();
         all

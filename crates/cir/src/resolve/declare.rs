@@ -6,7 +6,7 @@ use crate::ir::Sym;
 use crate::program::*;
 use crate::types::Test;
 use cranelift_entity::PrimaryMap;
-use meguru_syntax::ast::{self, BoxKind, Decl, Member, Payload, PropertyKind, StmtKind};
+use meguru_syntax::ast::{self, BoxKind, Decl, Member, Payload, PropertyKind};
 use meguru_syntax::{Diagnostic, FileId, LoadedFile, Span, suggest};
 use rustc_hash::FxHashSet;
 use std::sync::OnceLock;
@@ -50,7 +50,7 @@ pub fn declare<'a>(files: &'a [LoadedFile], library: &'a [LoadedFile]) -> Progra
             Some(program.define("<top level>".into(), file_start, None, DefKind::TopLevel(&entry_file.ast.stmts)));
     }
     for file in files {
-        program.declare_assigned_globals(&file.ast.stmts, &mut FxHashSet::default());
+        super::globals::declare_assigned(&mut program, &file.ast.stmts);
     }
     program
 }
@@ -83,7 +83,7 @@ impl<'a> Program<'a> {
         id
     }
 
-    fn new_global(&mut self, name: &ast::Name) -> Entity {
+    pub(super) fn new_global(&mut self, name: &ast::Name) -> Entity {
         let id = self.new_box(name, BoxKind::Static);
         self.boxes[id].fields.push(plain_field("value".into(), name.span));
         Entity::Global(id)
@@ -287,41 +287,6 @@ impl<'a> Program<'a> {
                 lineage.iter().flat_map(|&ancestor| interfaces[ancestor].iter().copied()).collect();
             self.boxes[id].lineage = lineage;
         }
-    }
-
-    /// Assigning to an undeclared name in top-level statements declares a global.
-    fn declare_assigned_globals(&mut self, stmts: &'a [ast::Stmt], locals: &mut FxHashSet<&'a str>) {
-        let mut own_locals = Vec::new();
-        for stmt in stmts {
-            let blocks: Vec<&ast::Block> = match &stmt.kind {
-                StmtKind::Local { name, .. } | StmtKind::Nowait { name, .. } => {
-                    own_locals.extend(locals.insert(&name.text).then_some(&*name.text));
-                    continue;
-                }
-                StmtKind::Assign { target, op: None, .. } => {
-                    if let Some(name) = target.as_name()
-                        && !matches!(self.names.entity(stmt.span.file, sym(&name)), Some(Entity::Global(_)))
-                        && !locals.contains(&*name.text)
-                    {
-                        let global = self.new_global(&name);
-                        self.names.declare(stmt.span.file, sym(&name), global);
-                    }
-                    continue;
-                }
-                StmtKind::Block(body)
-                | StmtKind::Loop { body, .. }
-                | StmtKind::Fini(body)
-                | StmtKind::TaskScope(body) => vec![body],
-                StmtKind::For(each) => vec![&each.body],
-                StmtKind::If { arms, otherwise } => arms.iter().map(|arm| &arm.body).chain(otherwise).collect(),
-                StmtKind::Try { body, catches, cleanup } => {
-                    catches.iter().map(|catch| &catch.body).chain([body]).chain(cleanup).collect()
-                }
-                _ => continue,
-            };
-            blocks.into_iter().for_each(|block| self.declare_assigned_globals(&block.stmts, locals));
-        }
-        own_locals.into_iter().for_each(|name| _ = locals.remove(name));
     }
 
     fn declared_annotation(

@@ -6,6 +6,7 @@ mod declare;
 mod entry;
 mod expressions;
 mod functions;
+mod globals;
 mod namespace;
 mod patterns;
 mod statements;

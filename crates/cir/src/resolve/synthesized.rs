@@ -19,8 +19,8 @@ impl Resolver<'_> {
             DefKind::Once(name, compute) => this.once(name, compute),
             DefKind::Initialiser(decl) => this.initialisers(decl),
             DefKind::GlobalInitialiser(init) => {
-                let (holder, value) = (this.parameter(), this.expr(init));
                 this.owner = None;
+                let (holder, value) = (this.parameter(), this.expr(init));
                 this.set_field(holder, "value".into(), value);
                 this.null()
             }

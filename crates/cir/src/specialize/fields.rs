@@ -62,8 +62,14 @@ impl Expander<'_, '_> {
         self.facts().holds(Fact::Placed(atom, name)) || !self.outside_layout(&[atom], false, name).is_never()
     }
 
-    /// A method is read as a value until a field of its name is assigned.
-    pub fn field_or_method(&mut self, object: Var, atom: Atom, name: Sym) -> Option<Var> {
+    /// The field that has been assigned over a method, or else `unassigned`.
+    pub fn field_over_method(
+        &mut self,
+        object: Var,
+        atom: Atom,
+        name: Sym,
+        unassigned: impl Fn(&mut Self) -> Var,
+    ) -> Option<Var> {
         let is_placed = self.facts().holds(Fact::Placed(atom, name));
         let is_assigned = if is_placed {
             let mark = self.load(object, &[atom], assignment_mark(name))?;
@@ -77,7 +83,7 @@ impl Expander<'_, '_> {
         self.select(is_assigned, |this, is_assigned| match (is_assigned, is_placed) {
             (true, true) => this.load(object, &[atom], Key::Name(name)),
             (true, false) => this.get_by_name(object, &[atom], name),
-            (false, _) => Some(this.make(Shape::Bound(name), &[object])),
+            (false, _) => Some(unassigned(this)),
         })
     }
 

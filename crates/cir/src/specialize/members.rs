@@ -44,6 +44,9 @@ pub enum Plan {
     Closure(Atom),
     Bound(Sym),
     CallField(Sym),
+    /// No method of the name takes these arguments, so only a field that hides it, or a key of a map, can be called.
+    CallHidingField(Sym, Atom),
+    CallKey(Sym),
     Builtin(&'static str),
     Library(&'static str),
     OwnText(DefId, Atom),
@@ -258,29 +261,32 @@ impl Expander<'_, '_> {
     }
 
     fn plan_method(&mut self, name: Sym, arity: usize, receiver: &Receiver) -> Plan {
-        let has_field = match receiver {
+        let call_field = |is_possible: bool| is_possible.then_some(Plan::CallField(name));
+        let of_field = match receiver {
             Receiver::Object(_, Shape::Instance(_)) if (name.as_str(), arity) == ("fini", 0) => {
                 return Plan::Library("_finalise");
             }
             Receiver::Object(atom, Shape::Instance(id)) => match self.program.method(*id, name, arity) {
                 Some(def) => return Plan::Call(def, Some(*atom)),
                 None => match self.plan_get(name, None, receiver) {
-                    Plan::FieldOrMethod(..) => self.may_have_field(*atom, name),
-                    plan => plan != Plan::Null,
+                    Plan::FieldOrMethod(..) => {
+                        self.may_have_field(*atom, name).then_some(Plan::CallHidingField(name, *atom))
+                    }
+                    plan => call_field(plan != Plan::Null),
                 },
             },
-            Receiver::Object(_, Shape::Record(names)) => names.contains(&name),
-            Receiver::Object(_, Shape::Native(class::MAP | class::OPEN_RECORD)) => true,
-            Receiver::Rest => self.plan_get(name, None, receiver) != Plan::Null,
-            _ => false,
+            Receiver::Object(_, Shape::Record(names)) => call_field(names.contains(&name)),
+            Receiver::Object(_, Shape::Native(class::MAP)) => Some(Plan::CallKey(name)),
+            Receiver::Object(_, Shape::Native(class::OPEN_RECORD)) => call_field(true),
+            Receiver::Rest => call_field(self.plan_get(name, None, receiver) != Plan::Null),
+            _ => None,
         };
         let has_named_fields = matches!(receiver, Receiver::Object(_, Shape::Instance(_) | Shape::Native(class::MAP)));
         match (name.as_str(), arity) {
             _ if let Some((_, plan)) = self.built_in_methods(name, receiver).find(|method| method.0 == arity) => plan,
             ("toString" | "type_name", 0) | ("is" | "as", 1) => Plan::Universal(name),
             ("getField", 1) | ("setField", 2) if has_named_fields => Plan::Universal(name),
-            _ if has_field => Plan::CallField(name),
-            _ => Plan::Fail(no_method(name, arity)),
+            _ => of_field.unwrap_or_else(|| Plan::Fail(no_method(name, arity))),
         }
     }
 
@@ -346,7 +352,9 @@ impl Expander<'_, '_> {
                 self.call_builtin("has_field", &[receiver, name])
             }
             Plan::Bind(name) => Some(self.make(Shape::Bound(name), &[receiver])),
-            Plan::FieldOrMethod(name, atom) => self.field_or_method(receiver, atom, name),
+            Plan::FieldOrMethod(name, atom) => {
+                self.field_over_method(receiver, atom, name, |this| this.make(Shape::Bound(name), &[receiver]))
+            }
             Plan::HideMethod(name) => self.hide_method(receiver, atoms, name, args[1]),
             Plan::Call(def, atom) => {
                 let takes_receiver = !matches!(self.program.defs[def].kind, crate::program::DefKind::Function(_));
@@ -365,9 +373,12 @@ impl Expander<'_, '_> {
                 let owner = self.load(receiver, atoms, Key::Index(0))?;
                 self.call(Source::Dispatcher(Member::Method(name), args.len()), &with_first(owner))
             }
-            Plan::CallField(name) => {
-                let field =
-                    self.member(Member::Get { name, inside: self.enclosing_private(name) }, &[receiver], false)?;
+            Plan::CallField(name) | Plan::CallHidingField(name, _) | Plan::CallKey(name) => {
+                let field = match plan {
+                    Plan::CallHidingField(_, atom) => self.field_over_method(receiver, atom, name, |this| this.null()),
+                    Plan::CallKey(_) => self.follow(Plan::GetKey(name, false), atoms, args),
+                    _ => self.member(Member::Get { name, inside: self.enclosing_private(name) }, &[receiver], false),
+                }?;
                 let is_absent = self.test(field, Test::Primitive(Type::NULL));
                 self.choose(is_absent, |this, absent| {
                     if absent { this.throw(no_method(name, args.len() - 1), &[receiver]).map(drop) } else { Some(()) }
