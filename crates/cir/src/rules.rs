@@ -1,10 +1,13 @@
-//! The typing rules of the operators, shared by `check` and `specialize`. `Type::NEVER` means that it always throws.
+//! The rules that `check` and `specialize` share. For an operator, `Type::NEVER` means that it always throws.
 
 use crate::ir::{BinaryOp, UnaryOp};
 use crate::types::Type;
 
 /// The values that a condition accepts.
 pub const CONDITION: Type = Type::BOOL.with(Type::NUMBER).with(Type::STRING);
+
+/// The methods of all but null, with their arities.
+pub const OF_EVERY_VALUE: &[(&str, usize)] = &[("toString", 0), ("type_name", 0), ("is", 1), ("as", 1)];
 
 pub fn is_comparison(op: BinaryOp) -> bool {
     matches!(op, BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge | BinaryOp::Eq | BinaryOp::Ne)

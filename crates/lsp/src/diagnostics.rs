@@ -82,7 +82,7 @@ impl Findings {
     fn new(analysis: &Analysis) -> Findings {
         let path = |file: FileId| analysis.paths.get(file.0 as usize);
         let mut by_file: ByFile = analysis.paths.iter().map(|path| (path.clone(), Vec::new())).collect();
-        for found in analysis.checked.report(&analysis.loaded) {
+        for found in analysis.checked.report(analysis.loaded) {
             if let Some(list) = path(found.span.file).and_then(|path| by_file.get_mut(path)) {
                 list.push(convert(analysis, &found));
             }

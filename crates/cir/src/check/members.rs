@@ -3,6 +3,7 @@
 use crate::ir::Sym;
 use crate::program::{BoxId, BoxInfo, Program};
 use crate::resolve::Entity;
+use crate::rules::OF_EVERY_VALUE;
 use crate::types::{Shape, Test, Type, TypeTable};
 use meguru_runtime::abi::class;
 use meguru_runtime::builtins;
@@ -10,7 +11,6 @@ use meguru_runtime::signature::{Builtin, Ty};
 use meguru_syntax::Span;
 
 /// The methods that the compiler itself provides, with their numbers of parameters.
-const OF_EVERY_VALUE: &[(&str, usize)] = &[("toString", 0), ("type_name", 0), ("is", 1), ("as", 1)];
 const OF_EVERY_INSTANCE: &[(&str, usize)] = &[("getField", 1), ("setField", 2), ("fini", 0)];
 
 #[derive(Clone, Copy, Debug)]

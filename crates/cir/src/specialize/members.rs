@@ -5,6 +5,7 @@ use super::facts::{NATIVE, position_name};
 use super::{Fact, Source};
 use crate::ir::{Builtin, Emit, Error, ErrorKind, Literal, Member, Op, Sym, Var};
 use crate::program::{BoxId, DefId};
+use crate::rules::OF_EVERY_VALUE;
 use crate::types::{Atom, Key, OWN_TEXT, Shape, Test, Type};
 use meguru_runtime::abi::class;
 use meguru_runtime::signature::Ty;
@@ -284,7 +285,7 @@ impl Expander<'_, '_> {
         let has_named_fields = matches!(receiver, Receiver::Object(_, Shape::Instance(_) | Shape::Native(class::MAP)));
         match (name.as_str(), arity) {
             _ if let Some((_, plan)) = self.built_in_methods(name, receiver).find(|method| method.0 == arity) => plan,
-            ("toString" | "type_name", 0) | ("is" | "as", 1) => Plan::Universal(name),
+            method if OF_EVERY_VALUE.contains(&method) => Plan::Universal(name),
             ("getField", 1) | ("setField", 2) if has_named_fields => Plan::Universal(name),
             _ => of_field.unwrap_or_else(|| Plan::Fail(no_method(name, arity))),
         }
