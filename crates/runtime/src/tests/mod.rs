@@ -53,7 +53,7 @@ fn image() -> Image {
     let check = (crate::image::ErrorKind::TypeError, "cannot add {type} and {value}".into());
     Image {
         classes: vec![
-            described("Node", node, 0, &[("next", Word), ("other", Pair), ("", Word)]),
+            described("Node", node, 0, &[("next", Word), ("other", Pair), ("#more", Word)]),
             described("", ClassKind::Tuple, 1, &[("0", Pair), ("1", Pair)]),
             described("", ClassKind::Tuple, 1, &[("0", Int), ("1", Float)]),
             described("", ClassKind::Record, 2, &[("x", Pair), ("y", Pair)]),

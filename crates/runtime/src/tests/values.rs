@@ -59,7 +59,7 @@ fn fields_outside_the_layout_are_found_and_finalised() {
         set_field(world, holder.as_object().unwrap(), short("next"), Own(Element(first)));
         set_field(world, holder.as_object().unwrap(), short("extra"), Own(Element(second)));
         assert_eq!(
-            ["next", "extra", "", "no"].map(|name| has_field(world, holder, short(name))),
+            ["next", "extra", "#more", "no"].map(|name| has_field(world, holder, short(name))),
             [true, true, false, false]
         );
         let held = held_instances(world, holder);
