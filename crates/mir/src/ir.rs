@@ -106,6 +106,11 @@ impl Places {
         Places(1 << (11 + group % 8))
     }
 
+    /// With the lengths of the arrays whose elements it has, since those decide whether an element is there at all.
+    pub fn with_bounds(self) -> Places {
+        Places(self.0 | (self.0 >> 3 & 0xFF) << 11)
+    }
+
     /// Fields at different offsets never alias.
     pub fn field(offset: i32, group: u32) -> Places {
         Places(1 << (19 + (offset as u32 / 8 + group.wrapping_mul(7)) % 45))

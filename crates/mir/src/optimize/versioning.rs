@@ -182,7 +182,9 @@ impl<'h> Hoister<'h> {
                 self.function.bits(inst.args[1]).is_some_and(|divisor| divisor != 0)
             }
             Op::BoxCall(BoxCall::Load(access)) => {
-                !is_guarded && !access.places.overlaps(self.written) && self.function.bits(inst.args[0]).is_none()
+                !is_guarded
+                    && !access.places.with_bounds().overlaps(self.written)
+                    && self.function.bits(inst.args[0]).is_none()
             }
             op => op.is_arithmetic(),
         };
