@@ -1,5 +1,6 @@
 //! Native code from MIR, by Cranelift. This is the only crate that names it.
 
+mod anchors;
 mod barriers;
 mod condition;
 mod division;

@@ -1,6 +1,7 @@
 //! Translates a MIR function, or a stub, to Cranelift's IR.
 
 use crate::Options;
+use crate::anchors::{Anchors, anchors};
 use crate::condition::Condition;
 use crate::division::Wanted;
 use crate::symbols::{Symbol, argument_words, gives_nothing, machine_type, position};
@@ -46,7 +47,9 @@ pub fn translate(
         Symbol::Function(id) => {
             let ((values, blocks, comparisons), function) = (Default::default(), &program.functions[id]);
             let graph = Graph::new(function);
-            let loops = LoopTree::new(&graph, &Dominators::new(&graph));
+            let dominators = Dominators::new(&graph);
+            let loops = LoopTree::new(&graph, &dominators);
+            let anchors = anchors(function, &graph, &dominators, &loops);
             Translator {
                 out: &mut emitter,
                 function,
@@ -57,7 +60,7 @@ pub fn translate(
                 callers_world: None,
                 is_cold: false,
             }
-            .function(&graph, &params);
+            .function(&graph, &anchors, &params);
         }
         stub => emitter.stub(stub),
     }
@@ -150,7 +153,7 @@ struct Translator<'t, 'e> {
 }
 
 impl Translator<'_, '_> {
-    fn function(&mut self, graph: &Graph, mut params: &[Value]) {
+    fn function(&mut self, graph: &Graph, anchors: &SecondaryMap<mir::Block, Anchors>, mut params: &[Value]) {
         let function = self.function;
         if function.signature.resumes {
             self.callers_world = Some(self.out.world());
@@ -176,12 +179,21 @@ impl Translator<'_, '_> {
             let data = &function.blocks[block];
             self.blocks[block].into_iter().for_each(|block| self.out.builder.switch_to_block(block));
             self.is_cold = data.is_cold;
+            self.anchor(&anchors[block].at_start);
             for inst in &data.insts {
                 let args = self.values(&inst.args);
                 let results = self.inst(inst, &args);
                 self.define(&inst.results, &results);
             }
+            self.anchor(&anchors[block].at_end);
             self.terminator(&data.terminator);
+        }
+    }
+
+    fn anchor(&mut self, floats: &[mir::Value]) {
+        for floats in floats.chunks(abi::world::SCRATCH_WORDS) {
+            let floats = self.values(floats);
+            self.out.write_scratch(&floats);
         }
     }
 

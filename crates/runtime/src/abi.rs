@@ -179,8 +179,9 @@ pub mod world {
     pub const CAPTURE_TAIL: i32 = 16;
     /// Not 0 while a released generator or continuation waits for its handlers to be run.
     pub const CANCELLATIONS: i32 = 24;
-    /// Five words, through which a rare call passes its arguments and gets its result.
+    /// The words through which a rare call passes its arguments and gets its result.
     pub const SCRATCH: i32 = 32;
+    pub const SCRATCH_WORDS: usize = 5;
     /// Generated code puts a short string here to read a byte of it.
     pub const SHORT_STRING: i32 = 72;
     /// For each top byte of a short string, from `0x80` to `0x9F`, 16 bytes that stand in for the two lengths and the
