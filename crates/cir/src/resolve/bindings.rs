@@ -87,13 +87,30 @@ impl Resolver<'_> {
         }
         let value = self.checked(annotation, value);
         let index = self.bind(sym(name), name.span, frame, value, annotation);
-        self.bindings[index].scope = scope;
-        self.in_scope.entry(sym(name)).or_default().push(index);
         self.refer(name.span, name.span);
-        let var = self.bindings[index].var;
+        self.add_to_scope(index);
+    }
+
+    fn add_to_scope(&mut self, index: usize) {
+        self.bindings[index].scope = self.frame().scopes.len();
+        let Binding { name, var, .. } = self.bindings[index];
+        self.in_scope.entry(name).or_default().push(index);
         let scope = self.frame().scopes.last_mut().expect("a function body is a scope");
-        scope.names.push(sym(name));
+        scope.names.push(name);
         scope.held.push(var);
+    }
+
+    /// Makes the parameters of the function that starts this generator its own, to live until its body ends.
+    pub(super) fn take_over_parameters(&mut self) {
+        let frame = self.frames.len() - 1;
+        for name in self.frames[frame - 1].scopes[0].names.clone() {
+            let outer = *self.in_scope[&name].last().expect("a parameter is in scope");
+            let Binding { span, annotation, .. } = self.bindings[outer];
+            let received = self.builder().body.new_var(Default::default());
+            let inner = self.bind(name, span, frame, received, annotation);
+            self.frame().captures.push(Capture { outer, inner, received, by_value: true });
+            self.add_to_scope(inner);
+        }
     }
 
     /// Makes a new variable in the current region of `frame`.
@@ -142,8 +159,6 @@ impl Resolver<'_> {
         let binding = self.bindings[outer].clone();
         let sharing = match self.frames[frame].kind {
             FrameKind::Task => Sharing::None,
-            // Nothing else can name the parameters of a generator.
-            FrameKind::Generator if self.bindings[binding.root].frame == frame - 1 => Sharing::None,
             FrameKind::Shift | FrameKind::Reset { multi_shot: false } => Sharing::PerResumption,
             _ => Sharing::Shared,
         };

@@ -129,7 +129,10 @@ impl Resolver<'_> {
             self.frame().result = result;
             return body(self);
         }
-        let frame = self.start(FrameKind::Generator, function.span, body);
+        let frame = self.start(FrameKind::Generator, function.span, |this| {
+            this.take_over_parameters();
+            body(this)
+        });
         self.value(Op::intrinsic("generator_new"), &[frame])
     }
 
