@@ -2,21 +2,28 @@
 //!
 //! A call changes every float register. Cranelift's allocator spills a value that lives across one from its last use
 //! before the call to its first use after. If those uses are in a loop, each turn waits for a store and a load. An
-//! *anchor* is a use just outside the loop, by a store that nothing reads, which moves the spill there.
+//! *anchor* is a use just outside the loop, by a store that nothing reads, which moves the spill there. And where only
+//! some turns call the runtime, they do it through the stubs that change no register.
 
 use cranelift_codegen::entity::SecondaryMap;
 use meguru_mir::graph::{Dominators, Graph, LoopTree};
-use meguru_mir::ir::{Block, BlockData, Function, Op, Terminator, Ty, Value};
+use meguru_mir::ir::{Block, BlockData, Callee, Function, Op, Terminator, Ty, Value};
 
 #[derive(Clone, Default)]
 pub struct Anchors {
     pub at_start: Vec<Value>,
     pub at_end: Vec<Value>,
+    pub preserves_registers: bool,
+}
+
+fn callees(block: &BlockData) -> impl Iterator<Item = Callee> {
+    let called = block.insts.iter().filter_map(|inst| if let Op::Call(callee) = inst.op { Some(callee) } else { None });
+    let invoked = if let Terminator::Invoke { callee, .. } = block.terminator { Some(callee) } else { None };
+    called.chain(invoked).filter(|_| !block.is_cold)
 }
 
 fn calls(block: &BlockData) -> bool {
-    let has_call = || block.insts.iter().any(|inst| matches!(inst.op, Op::Call(_)));
-    !block.is_cold && (matches!(block.terminator, Terminator::Invoke { .. }) || has_call())
+    callees(block).next().is_some()
 }
 
 pub fn anchors(
@@ -32,12 +39,17 @@ pub fn anchors(
     let is_float = |value: &Value| function.ty(*value) == Ty::Float && function.values[*value].constant.is_none();
     for (index, inner) in tree.loops.iter().enumerate() {
         let mut carried: Vec<Value> = function.blocks[inner.header].params.iter().copied().filter(is_float).collect();
-        if carried.is_empty()
-            || !inner.children.is_empty()
-            || inner.blocks.iter().any(|&block| calls(&function.blocks[block]))
-        {
+        let is_occasional = |block: Block| {
+            let mut turns = graph.incoming[inner.header].iter().filter(|from| tree.innermost[from.0] == Some(index));
+            turns.any(|from| !dominators.dominates(block, from.0))
+        };
+        let can_preserve = |&block: &Block| {
+            callees(&function.blocks[block]).all(|callee| matches!(callee, Callee::Extern(_)) && is_occasional(block))
+        };
+        if carried.is_empty() || !inner.children.is_empty() || !inner.blocks.iter().all(can_preserve) {
             continue;
         }
+        inner.blocks.iter().for_each(|&block| anchors[block].preserves_registers = true);
         for &(from, edge) in &graph.incoming[inner.header] {
             let passed = function.blocks[from].terminator.edges()[edge].args.iter().copied().filter(is_float);
             if tree.innermost[from] == Some(index) {

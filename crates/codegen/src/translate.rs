@@ -59,6 +59,7 @@ pub fn translate(
                 loops,
                 callers_world: None,
                 is_cold: false,
+                preserves_registers: false,
             }
             .function(&graph, &anchors, &params);
         }
@@ -150,6 +151,7 @@ struct Translator<'t, 'e> {
     /// What the pinned register held when the runtime called.
     callers_world: Option<Value>,
     is_cold: bool,
+    preserves_registers: bool,
 }
 
 impl Translator<'_, '_> {
@@ -179,6 +181,7 @@ impl Translator<'_, '_> {
             let data = &function.blocks[block];
             self.blocks[block].into_iter().for_each(|block| self.out.builder.switch_to_block(block));
             self.is_cold = data.is_cold;
+            self.preserves_registers = data.is_cold && function.is_hot || anchors[block].preserves_registers;
             self.anchor(&anchors[block].at_start);
             for inst in &data.insts {
                 let args = self.values(&inst.args);
@@ -217,7 +220,7 @@ impl Translator<'_, '_> {
     fn call(&mut self, callee: Callee, args: &[Value]) -> Vec<Value> {
         match callee {
             Callee::Function(id) => self.out.call(Symbol::Function(id), args),
-            Callee::Extern(builtin) => self.out.call_runtime(builtin, args, self.is_cold && self.function.is_hot),
+            Callee::Extern(builtin) => self.out.call_runtime(builtin, args, self.preserves_registers),
         }
     }
 

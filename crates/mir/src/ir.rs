@@ -106,9 +106,9 @@ impl Places {
         Places(1 << (11 + group % 8))
     }
 
-    /// With the lengths of the arrays whose elements it has, since those decide whether an element is there at all.
-    pub fn with_bounds(self) -> Places {
-        Places(self.0 | (self.0 >> 3 & 0xFF) << 11)
+    /// The lengths of the arrays whose elements it has, which decide whether an element is there at all.
+    pub fn bounds(self) -> Places {
+        Places((self.0 >> 3 & 0xFF) << 11)
     }
 
     /// Fields at different offsets never alias.

@@ -3,6 +3,7 @@
 mod chains;
 mod duplicate;
 mod floats;
+mod hoisting;
 mod numbering;
 mod peephole;
 mod ranges;
