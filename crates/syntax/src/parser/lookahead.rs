@@ -15,7 +15,8 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn expression_on_line(&self, ahead: usize) -> bool {
-        self.kind(ahead).starts_expression() && !self.token(ahead).starts_line
+        let is_remainder = self.kind(ahead) == Percent && self.kind(ahead + 1) != LBrace;
+        self.kind(ahead).starts_expression() && !is_remainder && !self.token(ahead).starts_line
     }
 
     /// Whether no space comes before the token `ahead`.
