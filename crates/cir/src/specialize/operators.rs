@@ -217,6 +217,12 @@ impl Expander<'_, '_> {
                 // Generated code compares the words first, so a null never reaches the runtime.
                 Some(self.typed(Op::builtin("string_equal"), &[left, right], Type::BOOL))
             }
+            (Type::STRING, _) | (_, Type::STRING) => {
+                let (text, other) = if a == Type::STRING { (left, right) } else { (right, left) };
+                self.split(other, Test::Primitive(Type::STRING), |this, other, is_string| {
+                    if is_string { this.equal(other, text) } else { Some(this.boolean(false)) }
+                })
+            }
             _ => self.integers_first(BinaryOp::Eq, left, right, |this, left, right| {
                 this.call_builtin("equal", &[left, right])
             }),

@@ -76,14 +76,10 @@ impl Lowerer<'_> {
         })
     }
 
-    pub fn has_one_kind(&mut self, array: Var) -> bool {
-        self.array(array).one_kind().is_some()
-    }
-
     /// The kind that a new array is likely to have, and is sure to if it can have only one. None if it stays empty.
     pub fn expected_kind(&mut self, array: Var) -> Option<u64> {
         let array = self.array(array);
-        let kind = match array.only_number() {
+        let kind = match array.only_number().filter(|_| array.kinds.is(Type::NUMBER.with(Type::NULL))) {
             Some(Repr::Int) => abi::TAG_INT,
             Some(_) => abi::TAG_FLOAT,
             None => abi::TAG_WORD,
@@ -133,15 +129,16 @@ impl Lowerer<'_> {
     }
 
     pub fn element(&mut self, array: Var, index: Var, wanted: Repr) -> Held {
+        let (array, index) = (self.array(array), self.bits(index));
         self.read(array, index, wanted, false)
     }
 
     pub fn array_get(&mut self, array: Var, index: Var, wanted: Repr) -> Held {
+        let (array, index) = (self.array(array), self.bits(index));
         self.read(array, index, wanted, true)
     }
 
-    fn read(&mut self, array: Var, index: Var, wanted: Repr, checks_range: bool) -> Held {
-        let (array, index) = (self.array(array), self.bits(index));
+    fn read(&mut self, array: Array, index: Value, wanted: Repr, checks_range: bool) -> Held {
         if let Some(repr) = array.one_kind().filter(|_| !checks_range) {
             return self.load_element(array, index, repr);
         }
@@ -266,8 +263,13 @@ impl Lowerer<'_> {
         let length = self.header(array, array::LENGTH);
         self.guard(length, slow);
         let last = self.binary_with(BinOp::Sub, length, 1);
-        let value = self.load_element(array, last, array.one_kind().unwrap_or(Repr::Word));
-        self.set_length(array, last, &value, false);
+        let value = self.read(array, last, merge.repr, false);
+        self.store(array.address, array.header(array::LENGTH), last);
+        if array.kinds.may_be(Type::NUMBER) {
+            let (holds_numbers, none) = (self.header(array, array::NUMBER_LENGTH), self.int(0));
+            let number_length = self.compute(Op::TypeOp(TypeOp::Select), &[holds_numbers, last, none], Ty::Int);
+            self.store(array.address, array.header(array::NUMBER_LENGTH), number_length);
+        }
         self.give(merge, &value);
     }
 }

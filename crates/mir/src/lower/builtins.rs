@@ -28,9 +28,7 @@ impl<'m> Lowerer<'m> {
             "array_is_empty" => self.array_is_empty(args[0]),
             "array_set" => self.fast_path(node, builtin, |this, merge, slow| this.array_set(args, merge, slow)),
             "array_push" => self.fast_path(node, builtin, |this, merge, slow| this.array_push(args, merge, slow)),
-            "array_pop" if self.has_one_kind(args[0]) => {
-                self.fast_path(node, builtin, |this, merge, slow| this.array_pop(args[0], merge, slow))
-            }
+            "array_pop" => self.fast_path(node, builtin, |this, merge, slow| this.array_pop(args[0], merge, slow)),
             "string_length" => {
                 self.fast_path(node, builtin, |this, merge, slow| this.string_length(args[0], merge, slow))
             }

@@ -204,7 +204,8 @@ impl Array {
     }
 
     fn widen(&mut self, heap: &mut Heap, tag: u64) {
-        if self.length == 0 {
+        // An array that has held numbers stays mixed, or a stack would change its kind each time it was emptied.
+        if self.length == 0 && (self.kind == TAG_WORD || self.capacity == 0) {
             self.kind = tag;
             return;
         }

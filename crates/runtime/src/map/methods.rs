@@ -12,28 +12,29 @@ use crate::value::{Outcome, Signal};
 use crate::world::World;
 use crate::{builtins, text};
 
-/// Runs `action` on the key that `value` stands for.
+/// Runs one of two actions on the integer or string that `key` stands for.
 #[inline(always)]
-fn with_key<R>(world: &mut World, value: Value, action: impl FnOnce(&mut World, Key) -> R) -> Outcome<R> {
-    if let Some(number) = value.as_int() {
-        return Ok(action(world, Key::Int(number)));
+fn with_key<R>(
+    world: &mut World,
+    key: Value,
+    of_int: impl FnOnce(&mut World, i64) -> R,
+    of_text: impl FnOnce(&mut World, Str) -> R + Copy,
+) -> Outcome<R> {
+    #[cold]
+    fn with_text<R>(world: &mut World, key: Value, action: impl FnOnce(&mut World, Str) -> R) -> Outcome<R> {
+        if key.as_float().is_none() && key.as_bool().is_none() {
+            return Err(world.type_error("a key must be a string, a number or a boolean, not {type}", &[key]));
+        }
+        let text = text::text(world, key);
+        let result = action(world, text);
+        world.release(text);
+        Ok(result)
     }
-    let text = value.as_str().map_or_else(|| unusual_key_text(world, value), |text| Ok(text.retain()))?;
-    let result = Key::with_form(
-        text,
-        #[inline(always)]
-        |key| action(world, key),
-    );
-    world.release(text);
-    Ok(result)
-}
-
-#[cold]
-fn unusual_key_text(world: &mut World, value: Value) -> Outcome<Str> {
-    if value.as_float().is_none() && value.as_bool().is_none() {
-        return Err(world.type_error("a key must be a string, a number or a boolean, not {type}", &[value]));
+    match (key.as_int(), key.as_str()) {
+        (Some(number), _) => Ok(of_int(world, number)),
+        (_, Some(text)) => Ok(of_text(world, text)),
+        _ => with_text(world, key, of_text),
     }
-    Ok(text::text(world, value))
 }
 
 #[inline(always)]
@@ -61,6 +62,13 @@ fn set(world: &mut World, map: &mut Map, key: Key, value: Value) -> Outcome<()> 
     Ok(())
 }
 
+fn delete(world: &mut World, mut map: Native<Map>, key: Key) -> Outcome<bool> {
+    if map.walks > 0 && map.get(key).is_some() {
+        check_unwalked(world, &map)?;
+    }
+    Ok(map.remove(world, key))
+}
+
 builtins! {
     /// An empty map, in which `count` keys are about to be stored.
     fn map_new(world, count: i64) -> Native<Map> {
@@ -83,7 +91,12 @@ builtins! {
     /// The value of `key`, or null. A number or boolean key stands for its text.
     #[methods("get")]
     fn map_get(world, map: Native<Map>, key: Value) -> Outcome<Option<Element>> {
-        with_key(world, key, |_, key| get(&map, key))
+        with_key(
+            world,
+            key,
+            #[inline(always)] move |world, key| map_get_int(world, map, key),
+            #[inline(always)] move |world, key| map_get_string(world, map, key),
+        )
     }
 
     fn map_get_int(_world, map: Native<Map>, key: i64) -> Option<Element> {
@@ -97,9 +110,15 @@ builtins! {
     /// Stores `value` under `key`.
     #[methods("set")]
     #[effects(MUTATES)]
-    fn map_set(world, mut map: Native<Map>, key: Value, value: Own<Element>) -> Outcome<()> {
+    fn map_set(world, map: Native<Map>, key: Value, value: Own<Element>) -> Outcome<()> {
         let Own(Element(value)) = value;
-        with_key(world, key, |world, key| set(world, &mut map, key, value)).inspect_err(|_| world.release(value))?
+        with_key(
+            world,
+            key,
+            #[inline(always)] move |world, key| map_set_int(world, map, key, Own(Element(value))),
+            #[inline(always)] move |world, key| map_set_string(world, map, key, Own(Element(value))),
+        )
+        .inspect_err(|_| world.release(value))?
     }
 
     #[effects(MUTATES)]
@@ -115,7 +134,12 @@ builtins! {
     /// Whether `key` is there, even with a null.
     #[methods("has")]
     fn map_has(world, map: Native<Map>, key: Value) -> Outcome<bool> {
-        with_key(world, key, |_, key| map.get(key).is_some())
+        with_key(
+            world,
+            key,
+            #[inline(always)] move |world, key| map_has_int(world, map, key),
+            #[inline(always)] move |world, key| map_has_string(world, map, key),
+        )
     }
 
     fn map_has_int(_world, map: Native<Map>, key: i64) -> bool {
@@ -129,13 +153,9 @@ builtins! {
     /// Removes `key`, and gives whether it was there.
     #[methods("delete", "remove")]
     #[effects(MUTATES)]
-    fn map_delete(world, mut map: Native<Map>, key: Value) -> Outcome<bool> {
-        with_key(world, key, |world, key| {
-            if map.walks > 0 && map.get(key).is_some() {
-                check_unwalked(world, &map)?;
-            }
-            Ok(map.remove(world, key))
-        })?
+    fn map_delete(world, map: Native<Map>, key: Value) -> Outcome<bool> {
+        let of_int = |world: &mut World, key| delete(world, map, Key::Int(key));
+        with_key(world, key, of_int, |world, key| delete(world, map, Key::of_text(key)))?
     }
 
     /// Removes all keys.

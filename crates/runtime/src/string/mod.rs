@@ -269,12 +269,12 @@ impl Str {
     /// By code point.
     #[inline]
     pub fn compare(self, other: Self) -> Ordering {
-        if self.long().is_none() && other.long().is_none() {
-            // With the first byte on top and the size at the bottom, words order as their texts do.
-            let key = |text: Self| text.0.swap_bytes() & !0xF8;
-            return key(self).cmp(&key(other));
-        }
-        (*self).cmp(&*other)
+        // With the first byte on top, words order as the starts of their texts do.
+        let (left, right) = (self.first_bytes().swap_bytes(), other.first_bytes().swap_bytes());
+        left.cmp(&right).then_with(|| match self.len().min(other.len()) {
+            ..=8 => self.len().cmp(&other.len()),
+            _ => self.as_bytes()[8..].cmp(&other.as_bytes()[8..]),
+        })
     }
 
     /// The same in every world of the process.
