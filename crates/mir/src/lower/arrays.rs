@@ -1,7 +1,7 @@
 //! The inline paths of arrays. What inference knows of the elements decides how much of the kind is checked.
 
 use super::builder::{Held, Lowerer, Merge, access};
-use crate::ir::{Access, BinOp, Block, Compare, Op, Places, Ty, TypeOp, Value};
+use crate::ir::{Access, BinOp, Block, Compare, Places, Ty, Value};
 use meguru_cir::ir::Var;
 use meguru_cir::specialize::Fact;
 use meguru_cir::types::{Key, Repr, Test, Type};
@@ -235,7 +235,7 @@ impl Lowerer<'_> {
             Repr::Int | Repr::Float => length,
             Repr::Pair if !is_mixed => {
                 let none = self.int(0);
-                self.compute(Op::TypeOp(TypeOp::Select), &[value.values[0], length, none], Ty::Int)
+                self.select(value.values[0], length, none)
             }
             _ => return,
         };
@@ -267,7 +267,7 @@ impl Lowerer<'_> {
         self.store(array.address, array.header(array::LENGTH), last);
         if array.kinds.may_be(Type::NUMBER) {
             let (holds_numbers, none) = (self.header(array, array::NUMBER_LENGTH), self.int(0));
-            let number_length = self.compute(Op::TypeOp(TypeOp::Select), &[holds_numbers, last, none], Ty::Int);
+            let number_length = self.select(holds_numbers, last, none);
             self.store(array.address, array.header(array::NUMBER_LENGTH), number_length);
         }
         self.give(merge, &value);

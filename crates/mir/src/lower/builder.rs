@@ -102,6 +102,10 @@ impl Lowerer<'_> {
         self.compare(compare, left, right)
     }
 
+    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.compute(Op::TypeOp(TypeOp::Select), &[condition, then, otherwise], Ty::Int)
+    }
+
     pub fn is_pointer(&mut self, word: Value) -> Value {
         let zero = self.int(0);
         self.compare(Compare::Lt, zero, word)

@@ -1,7 +1,7 @@
 //! The inline paths of strings: lengths, single ASCII characters, and comparisons of short strings.
 
 use super::builder::{Held, Lowerer, Merge};
-use crate::ir::{Access, BinOp, Block, BoxCall, Compare, Op, Places, Ty, TypeOp, Value};
+use crate::ir::{Access, BinOp, Block, BoxCall, Compare, Op, Places, Ty, Value};
 use meguru_cir::ir::Var;
 use meguru_cir::types::Repr;
 use meguru_runtime::abi::{self, string};
@@ -9,10 +9,6 @@ use meguru_runtime::abi::{self, string};
 const ONE_ASCII_CHARACTER: u64 = abi::SHORT_ASCII | 1 << 56;
 
 impl Lowerer<'_> {
-    fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
-        self.compute(Op::TypeOp(TypeOp::Select), &[condition, then, otherwise], Ty::Int)
-    }
-
     /// A field of a string on the heap, or what stands in for it in the world. Both forms are read without a branch: so
     /// nothing is mispredicted, and a loop over one string can hoist it all.
     fn string_field(&mut self, text: Value, offset: i32, bytes: u8) -> Value {

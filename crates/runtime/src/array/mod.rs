@@ -65,11 +65,11 @@ impl Array {
     /// the code that stores it looks at the kind.
     #[inline(always)]
     pub fn expecting(world: &mut World, kind: u64, capacity: usize) -> Native<Self> {
-        let data = world.heap.take_block(data_size(capacity)).cast();
-        Native::new(world, Self { kind, data, capacity, ..Self::EMPTY })
+        let array = Self::with_room(&mut world.heap, kind, 0, capacity);
+        Native::new(world, array)
     }
 
-    /// Storage for elements of a known kind, of which the caller then stores at least one.
+    /// Storage for elements of a known kind.
     #[inline(always)]
     fn with_room(heap: &mut Heap, kind: u64, front: usize, capacity: usize) -> Self {
         let total = front + capacity;

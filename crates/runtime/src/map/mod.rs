@@ -40,6 +40,15 @@ impl Entry {
     }
 
     #[inline(always)]
+    fn has_key(&self, key: Key, hash: u32) -> bool {
+        match key {
+            Key::Int(number) => self.key_bits == number as u64 && self.key_is_int,
+            Key::Short(text) => self.key_bits == text.word() && !self.key_is_int,
+            Key::Long(text) => self.hash == hash && !self.key_is_int && text.equals(Str::from_word(self.key_bits)),
+        }
+    }
+
+    #[inline(always)]
     fn release(&self, world: &mut World) {
         world.release(self.key());
         world.release(self.value());
@@ -85,16 +94,14 @@ impl Map {
         self.table.capacity()
     }
 
-    /// Each form of key has a search of its own, with the least that tells entries apart.
+    /// Each form of key has a closure of its own, so that its search does not ask again which form it is.
     #[inline(always)]
     fn find(&self, key: Key) -> Option<&Entry> {
-        let (hash, bits) = (key.hash(), Value::from(key).bits);
+        let hash = key.hash();
         match key {
-            Key::Int(_) => self.table.find(hash, move |entry| entry.key_bits == bits && entry.key_is_int),
-            Key::Short(_) => self.table.find(hash, move |entry| entry.key_bits == bits && !entry.key_is_int),
-            Key::Long(text) => self.table.find(hash, move |entry| {
-                entry.hash == hash && !entry.key_is_int && text.equals(Str::from_word(entry.key_bits))
-            }),
+            Key::Int(number) => self.table.find(hash, move |entry| entry.has_key(Key::Int(number), hash)),
+            Key::Short(text) => self.table.find(hash, move |entry| entry.has_key(Key::Short(text), hash)),
+            Key::Long(text) => self.table.find(hash, move |entry| entry.has_key(Key::Long(text), hash)),
         }
     }
 
@@ -128,9 +135,8 @@ impl Map {
     }
 
     fn remove(&mut self, world: &mut World, key: Key) -> bool {
-        let Some(&Entry { key_bits, key_is_int, hash, .. }) = self.find(key) else { return false };
-        let is_it = |entry: &Entry| (entry.key_bits, entry.key_is_int) == (key_bits, key_is_int);
-        let removed = self.table.remove(&mut world.heap, hash, is_it);
+        let hash = key.hash();
+        let removed = self.table.remove(&mut world.heap, hash, |entry| entry.has_key(key, hash));
         removed.inspect(|entry| entry.release(world)).is_some()
     }
 

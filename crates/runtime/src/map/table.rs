@@ -3,13 +3,13 @@
 
 use super::Entry;
 use crate::heap::{Heap, out_of_memory};
+use crate::string::bytes_equal_to;
 use either::Either;
 use hashbrown::HashTable;
 use std::ptr::NonNull;
 
 const FIRST_CAPACITY: usize = 2;
 const MOST_LISTED: usize = 8;
-const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
 
 pub(super) enum Table {
     Listed(List),
@@ -25,8 +25,8 @@ pub(super) struct List {
 }
 
 #[inline(always)]
-fn mark(hash: u32) -> u64 {
-    u64::from(hash >> 25 | 0x80)
+fn mark(hash: u32) -> u8 {
+    (hash >> 25) as u8 | 0x80
 }
 
 /// `HashTable` picks a bucket by the low bits of a hash, and tells entries apart by the top seven.
@@ -69,8 +69,7 @@ impl List {
     /// Compares all marks at once, so that no branch depends on where the entry is.
     #[inline(always)]
     fn position(&self, hash: u32, is_it: impl Fn(&Entry) -> bool) -> Option<usize> {
-        let differences = self.marks ^ (mark(hash) * EACH_BYTE);
-        let mut candidates = differences.wrapping_sub(EACH_BYTE) & !differences & (0x80 * EACH_BYTE);
+        let mut candidates = bytes_equal_to(self.marks, mark(hash));
         while candidates != 0 {
             let index = candidates.trailing_zeros() as usize / 8;
             if is_it(self.entries().get(index)?) {
@@ -91,7 +90,7 @@ impl List {
                 heap.grow_block(self.entries.cast(), self.block_size(), MOST_LISTED * size_of::<Entry>()).cast();
             self.capacity = MOST_LISTED as u32;
         }
-        self.marks |= mark(entry.hash) << (8 * self.length);
+        self.marks |= u64::from(mark(entry.hash)) << (8 * self.length);
         // SAFETY: the block has room for one more.
         unsafe { self.entries.add(self.length as usize).write(entry) };
         self.length += 1;

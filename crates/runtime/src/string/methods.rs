@@ -1,6 +1,6 @@
 //! The operators and methods of `StringBox`.
 
-use super::{LONGEST, Str, first_bytes_of};
+use super::{LONGEST, Str, bytes_equal_to, first_bytes_of};
 use crate::abi::SHORT_STRING_CAPACITY;
 use crate::array::{Array, ArrayOf};
 use crate::builtins;
@@ -17,12 +17,10 @@ pub(crate) fn clamp(position: i64, length: usize) -> usize {
     (position.max(0) as usize).min(length)
 }
 
-/// The position of the lowest byte of `word` that is `byte`, or 8, found without a branch for each.
+/// The position of the lowest byte of `word` that is `byte`, or 8.
 #[inline(always)]
 fn position_in_word(word: u64, byte: u8) -> usize {
-    let others = word ^ u64::from_le_bytes([byte; 8]);
-    let zeros = others.wrapping_sub(u64::from_le_bytes([1; 8])) & !others & u64::from_le_bytes([0x80; 8]);
-    zeros.trailing_zeros() as usize / 8
+    bytes_equal_to(word, byte).trailing_zeros() as usize / 8
 }
 
 #[inline(always)]

@@ -392,6 +392,13 @@ pub(crate) fn first_bytes_of(text: &str) -> u64 {
     if size == 0 { 0 } else { byte(0) | byte(size / 2) | byte(size - 1) }
 }
 
+/// Sets the top bit of each byte of `word` that is `byte`, without a branch. Above the lowest, others may be set too.
+#[inline(always)]
+pub(crate) fn bytes_equal_to(word: u64, byte: u8) -> u64 {
+    let differences = word ^ u64::from_le_bytes([byte; 8]);
+    differences.wrapping_sub(u64::from_le_bytes([1; 8])) & !differences & u64::from_le_bytes([0x80; 8])
+}
+
 #[inline]
 pub(crate) fn hash_word(word: u64) -> u32 {
     let product = u128::from(word) * 0x9E37_79B9_7F4A_7C15;
