@@ -1,4 +1,4 @@
-//! Regular expressions. A search takes time linear in the text.
+//! Regular expressions. One search takes time linear in the text.
 
 use crate::array::ArrayOf;
 use crate::builtins;
@@ -8,7 +8,13 @@ use crate::object::Native;
 use crate::string::Str;
 use crate::value::Outcome;
 use crate::world::World;
-use regex::{CaptureLocations, Regex};
+use regex::{CaptureLocations, Regex, RegexBuilder};
+use regex_automata::util::interpolate;
+
+/// `\w` stands for the letters of every script, and each repetition of it compiles to about 50 KB.
+const LARGEST_PATTERN: usize = 100 << 20;
+/// How far the table of states may grow. A pattern whose first states do not fit is searched by a slower method.
+const LARGEST_CACHE: usize = 32 << 20;
 
 struct Pattern {
     regex: Regex,
@@ -22,9 +28,31 @@ fn regex<'a>(world: &mut World, pattern: &'a mut Handle) -> Outcome<&'a Regex> {
     Ok(&pattern.open::<Pattern>(world)?.regex)
 }
 
+/// The first group that `replacement` refers to and `regex` lacks, which the crate would replace by nothing.
+fn missing_group(regex: &Regex, replacement: &str) -> Option<String> {
+    if !replacement.contains('$') {
+        return None;
+    }
+    let (mut missing_number, mut missing_name) = (None, None);
+    let check_number = |number: usize, _: &mut String| {
+        if number >= regex.captures_len() {
+            missing_number.get_or_insert(number.to_string());
+        }
+    };
+    let check_name = |name: &str| {
+        if !regex.capture_names().any(|known| known == Some(name)) {
+            missing_name.get_or_insert(name.to_owned());
+        }
+        None
+    };
+    interpolate::string(replacement, check_number, check_name, &mut String::new());
+    missing_number.or(missing_name)
+}
+
 builtins! {
     fn regex_new(world, source: Str) -> Outcome<Native<Handle>> {
-        let regex = Regex::new(&source).map_err(|error| world.throw(ErrorKind::ValueError, error.to_string()))?;
+        let regex = RegexBuilder::new(&source).size_limit(LARGEST_PATTERN).dfa_size_limit(LARGEST_CACHE).build();
+        let regex = regex.map_err(|error| world.throw(ErrorKind::ValueError, error.to_string()))?;
         Ok(Handle::create(world, Pattern { locations: regex.capture_locations(), regex }))
     }
 
@@ -71,7 +99,12 @@ builtins! {
 
     /// A `limit` of 0 replaces every match.
     fn regex_replace(world, mut pattern: Native<Handle>, text: Str, replacement: Str, limit: i64) -> Outcome<Str> {
-        let replaced = regex(world, &mut pattern)?.replacen(&text, limit as usize, &*replacement);
+        let regex = regex(world, &mut pattern)?;
+        if let Some(group) = missing_group(regex, &replacement) {
+            let advice = "write `${1}` for a group that text follows, and `$$` for a dollar";
+            return Err(world.throw(ErrorKind::ValueError, format!("the pattern has no group `{group}`: {advice}")));
+        }
+        let replaced = regex.replacen(&text, limit as usize, &*replacement);
         Ok(Str::new(world, &replaced))
     }
 

@@ -15,10 +15,10 @@ fn since_1970() -> Duration {
 
 builtins! {
     #[effects(EXTERNAL)]
-    fn env_get(world, name: Str) -> Option<Str> {
+    fn env_get(world, name: Str) -> Outcome<Option<Str>> {
         let overridden = world.program.environment.read().unwrap_or_else(PoisonError::into_inner).get(&*name).cloned();
-        let value = overridden.or_else(|| Some(std::env::var_os(&*name)?.to_string_lossy().into_owned()))?;
-        Some(Str::new(world, &value))
+        let Some(value) = overridden.map(Into::into).or_else(|| std::env::var_os(&*name)) else { return Ok(None) };
+        crate::files::system_text(world, &format!("the environment variable {}", &*name), &value).map(Some)
     }
 
     #[effects(EXTERNAL)]

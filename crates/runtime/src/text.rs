@@ -215,3 +215,14 @@ builtins! {
         Str::new(world, &format!("{:?}", &*text))
     }
 }
+
+/// `text` with a visible mark for each character that a terminal would obey, other than a newline or a tab.
+pub fn printable(text: &str) -> String {
+    let mark = |character: char| match character {
+        '\n' | '\t' => character,
+        ..' ' => char::from_u32(u32::from('␀') + u32::from(character)).unwrap_or_default(),
+        '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
+        _ => character,
+    };
+    text.chars().map(mark).collect()
+}

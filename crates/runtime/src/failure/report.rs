@@ -24,7 +24,7 @@ pub fn report(world: &World, failure: Native<Failure>) -> String {
     if let count @ 1.. = replaced.count() {
         lines.push(format!("and {count} earlier failures"));
     }
-    lines.join("\n")
+    text::printable(&lines.join("\n"))
 }
 
 /// No more of the program runs, its `toString` methods included, so an instance is shown by its fields.

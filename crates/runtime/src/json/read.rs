@@ -7,7 +7,8 @@ use crate::map::{Key, Map};
 use crate::string::Str;
 use crate::value::Outcome;
 use crate::world::World;
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use std::cell::Cell;
 use std::fmt;
 
 /// The parser recurses, and this many levels fit in the headroom of a stack.
@@ -16,21 +17,58 @@ const DEEPEST: usize = 2_500;
 pub fn parse(world: &mut World, text: &str) -> Outcome<Value> {
     let mut parser = serde_json::Deserializer::from_str(text);
     parser.disable_recursion_limit();
-    let parsed = Builder { world, depth: 0 }.deserialize(&mut parser);
-    parsed.and_then(|value| parser.end().map(|()| value).inspect_err(|_| world.release(value))).map_err(|error| {
-        // The parser counts columns in bytes.
-        let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
-        let column = line[..line.ceil_char_boundary(error.column())].chars().count().max(1);
+    let has_huge_number = Cell::new(false);
+    let parsed = Builder { world, depth: 0, has_huge_number: &has_huge_number }.deserialize(&mut parser);
+    let whole = parsed.and_then(|value| parser.end().map(|()| value).inspect_err(|_| world.release(value)));
+    let value = whole.map_err(|error| {
         let reason = error.to_string();
         let reason = reason.split(" at line ").next().unwrap_or_default();
-        world.throw(ErrorKind::ValueError, format!("invalid JSON at line {}, column {column}: {reason}", error.line()))
-    })
+        world.throw(
+            ErrorKind::ValueError,
+            format!("invalid JSON at {}: {reason}", place(text, error.line(), error.column())),
+        )
+    })?;
+    // The parser gives the same float for `1e20` as for its digits, so only the text tells whether one was rounded.
+    if has_huge_number.get()
+        && let Some(offset) = first_oversized_integer(text)
+    {
+        world.release(value);
+        let before = &text[..offset];
+        let line_start = before.rfind('\n').map_or(0, |end| end + 1);
+        let place = place(text, 1 + before.matches('\n').count(), 1 + offset - line_start);
+        return Err(world.throw(ErrorKind::ValueError, format!("the JSON integer at {place} does not fit in 64 bits")));
+    }
+    Ok(value)
+}
+
+/// Both count from 1. The parser counts columns in bytes.
+fn place(text: &str, line_number: usize, byte_column: usize) -> String {
+    let line = text.split('\n').nth(line_number.saturating_sub(1)).unwrap_or_default();
+    let column = line[..line.ceil_char_boundary(byte_column)].chars().count().max(1);
+    format!("line {line_number}, column {column}")
+}
+
+/// Where valid JSON first has an integer that is no `i64`.
+fn first_oversized_integer(text: &str) -> Option<usize> {
+    let mut rest = text;
+    loop {
+        rest = &rest[rest.find(|next| matches!(next, '"' | '-' | '0'..='9'))?..];
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        values.next()?.ok()?;
+        let (token, after) = rest.split_at(values.byte_offset());
+        if !token.contains(['"', '.', 'e', 'E']) && token.parse::<i64>().is_err() {
+            return Some(text.len() - rest.len());
+        }
+        rest = after;
+    }
 }
 
 struct Builder<'a> {
     world: &'a mut World,
     /// How many arrays and objects are around the value.
     depth: usize,
+    /// Set by a number beyond the range of integers.
+    has_huge_number: &'a Cell<bool>,
 }
 
 impl<'de> DeserializeSeed<'de> for Builder<'_> {
@@ -39,7 +77,12 @@ impl<'de> DeserializeSeed<'de> for Builder<'_> {
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Value, D::Error> {
         // The parser can still fail after an array or object was built, when it looks for the closing bracket.
         let mut built = Value::NULL;
-        let result = parser.deserialize_any(Slot { world: self.world, depth: self.depth, built: &mut built });
+        let result = parser.deserialize_any(Slot {
+            world: self.world,
+            depth: self.depth,
+            has_huge_number: self.has_huge_number,
+            built: &mut built,
+        });
         result.map(|()| built).inspect_err(|_| self.world.release(built))
     }
 }
@@ -48,6 +91,7 @@ impl<'de> DeserializeSeed<'de> for Builder<'_> {
 struct Slot<'a> {
     world: &'a mut World,
     depth: usize,
+    has_huge_number: &'a Cell<bool>,
     built: &'a mut Value,
 }
 
@@ -56,7 +100,7 @@ impl Slot<'_> {
         if self.depth == DEEPEST {
             return Err(E::custom(format_args!("more than {DEEPEST} levels of nesting")));
         }
-        Ok(Builder { world: self.world, depth: self.depth + 1 })
+        Ok(Builder { world: self.world, depth: self.depth + 1, has_huge_number: self.has_huge_number })
     }
 
     fn fill<E>(self, value: impl Into<Value>) -> Result<(), E> {
@@ -84,11 +128,17 @@ impl<'de> Visitor<'de> for Slot<'_> {
         self.fill(number)
     }
 
-    fn visit_u64<E>(self, number: u64) -> Result<(), E> {
-        self.fill(i64::try_from(number).map_or(Value::float(number as f64), Value::int))
+    fn visit_u64<E: Error>(self, number: u64) -> Result<(), E> {
+        match i64::try_from(number) {
+            Ok(number) => self.fill(number),
+            Err(_) => self.visit_f64(number as f64),
+        }
     }
 
     fn visit_f64<E>(self, number: f64) -> Result<(), E> {
+        if number.abs() >= i64::MAX as f64 {
+            self.has_huge_number.set(true);
+        }
         self.fill(number)
     }
 

@@ -7,9 +7,10 @@ use crate::builtins;
 use crate::builtins::{OrEnd, Own};
 use crate::image::ErrorKind;
 use crate::object::Native;
-use crate::value::Outcome;
+use crate::value::{Outcome, Signal};
 use crate::world::World;
 use memchr::memmem;
+use std::num::IntErrorKind;
 
 /// `position` brought into `0..=length`.
 #[inline]
@@ -70,6 +71,12 @@ fn for_each_piece<'a>(text: &'a str, separator: &str, mut visit: impl FnMut(&'a 
 /// A decimal number, with an optional sign, fraction and exponent. Rust would also take `inf` and `NaN`.
 fn parse_float(text: &str) -> Option<f64> {
     text.parse().ok().filter(|_| text.ends_with(|last: char| last.is_ascii_digit() || last == '.'))
+}
+
+#[cold]
+fn not_a_number(world: &mut World, text: Str, complaint: &str) -> Signal {
+    let message = format!("{:?} {complaint}", crate::text::excerpt(world, text.into()));
+    world.throw(ErrorKind::ValueError, message)
 }
 
 /// An empty buffer for a string of `size` bytes, if there can be one.
@@ -296,16 +303,19 @@ builtins! {
         text.char_at(index).map_or(-1, |character| character as i64)
     }
 
-    /// The decimal integer in the trimmed string, or 0 if it is not one.
+    /// The decimal integer in the trimmed string. Other text throws `ValueError`; `parseInteger` gives `None` instead.
     #[methods("toInteger")]
-    fn string_to_integer(_world, text: Str) -> i64 {
-        text.trim().parse().unwrap_or(0)
+    fn string_to_integer(world, text: Str) -> Outcome<i64> {
+        text.trim().parse::<i64>().map_err(|error| match error.kind() {
+            IntErrorKind::PosOverflow | IntErrorKind::NegOverflow => not_a_number(world, text, "does not fit in 64 bits"),
+            _ => not_a_number(world, text, "is not an integer"),
+        })
     }
 
-    /// The decimal number in the trimmed string, or 0 if it is not one.
+    /// The decimal number in the trimmed string. Other text throws `ValueError`; `parseFloat` gives `None` instead.
     #[methods("toFloat")]
-    fn string_to_float(_world, text: Str) -> f64 {
-        parse_float(text.trim()).unwrap_or(0.0)
+    fn string_to_float(world, text: Str) -> Outcome<f64> {
+        parse_float(text.trim()).ok_or_else(|| not_a_number(world, text, "is not a number"))
     }
 
     fn string_parse_integer(world, text: Str, radix: i64) -> Outcome<Option<i64>> {

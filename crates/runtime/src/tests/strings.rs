@@ -102,8 +102,14 @@ fn methods_handle_their_edges() {
         let huge = string_repeat(world, short("ab"), i64::MAX);
         assert_eq!(outcome(world, huge), "ValueError: the string would be too long");
         assert_eq!([2, 3].map(|start| string_index_of_from(world, short("éa"), Str::EMPTY, start)), [2, -1]);
-        assert_eq!([" -1.5 ", "inf", "1x"].map(|text| string_to_float(world, short(text))), [-1.5, 0.0, 0.0]);
-        assert_eq!([" +12 ", "1.5", ""].map(|text| string_to_integer(world, short(text))), [12, 0, 0]);
+        assert_eq!(
+            [" -1.5 ", "inf", "1x"].map(|text| string_to_float(world, short(text))).map(|read| outcome(world, read)),
+            ["-1.5", "ValueError: \"inf\" is not a number", "ValueError: \"1x\" is not a number"]
+        );
+        assert_eq!(
+            [" +12 ", "1.5"].map(|text| string_to_integer(world, short(text))).map(|read| outcome(world, read)),
+            ["12", "ValueError: \"1.5\" is not an integer"]
+        );
     });
 }
 

@@ -1,5 +1,10 @@
 //! Files, folders and paths.
 
+mod entries;
+mod replace;
+
+pub use replace::{Content, Kind, replace};
+
 use crate::array::{Array, ArrayOf};
 use crate::builtins;
 use crate::builtins::Text;
@@ -21,18 +26,28 @@ use walkdir::WalkDir;
 struct OpenFile {
     file: File,
     path: String,
+    /// It was opened with its text kept, and that has not been read, so a write takes the place of it.
+    is_before_old_text: bool,
 }
 
 impl OpenFile {
     fn read_all(&mut self) -> Option<Vec<u8>> {
         // A pipe cannot be rewound, and its whole text is what is left.
         _ = self.file.rewind();
+        self.is_before_old_text = false;
         let mut bytes = Vec::new();
         self.file.read_to_end(&mut bytes).ok().map(|_| bytes)
     }
 
     fn write(&mut self, world: &mut World, bytes: &[u8]) -> Outcome<()> {
-        self.file.write_all(bytes).map_err(|error| io_error(world, "write", &self.path, &error))
+        let written = if self.is_before_old_text {
+            replace::overwrite(&self.file, Content::Bytes(&[bytes]))
+        } else {
+            self.file.write_all(bytes)
+        };
+        written.map_err(|error| io_error(world, "write", &self.path, &error))?;
+        self.is_before_old_text = false;
+        Ok(())
     }
 }
 
@@ -48,12 +63,30 @@ fn file_text(world: &mut World, bytes: &[u8], path: &str) -> Outcome<Str> {
     Ok(Str::new(world, without_mark(text)))
 }
 
-fn name_text(world: &mut World, name: impl AsRef<OsStr>) -> Str {
-    Str::new(world, &name.as_ref().to_string_lossy())
+/// Text from the system, such as a file's name, which is the `what` of the error if it is not UTF-8.
+pub(crate) fn system_text(world: &mut World, what: &str, text: &OsStr) -> Outcome<Str> {
+    match text.to_str() {
+        Some(text) => Ok(Str::new(world, text)),
+        None => Err(world.throw(ErrorKind::IoError, format!("invalid UTF-8 in {what}: {text:?}"))),
+    }
+}
+
+/// For a path that is made of the program's own strings, and so is UTF-8.
+fn path_text(world: &mut World, path: impl AsRef<OsStr>) -> Str {
+    Str::new(world, &path.as_ref().to_string_lossy())
 }
 
 fn part_of(world: &mut World, path: Str, part: impl FnOnce(&Path) -> Option<&OsStr>) -> Str {
-    name_text(world, part(Path::new(&*path)).unwrap_or_default())
+    path_text(world, part(Path::new(&*path)).unwrap_or_default())
+}
+
+fn write_whole(world: &mut World, path: &str, bytes: &[u8]) -> Outcome<()> {
+    attempt(world, "write", path, |path| replace(path, Content::Bytes(&[bytes]), Kind::Data))
+}
+
+/// A path such as `/dev/stdout` gives that stream as it is, whatever the options.
+fn open_for_writing(path: &Path, options: &fs::OpenOptions) -> io::Result<File> {
+    replace::open_if_descriptor(path)?.map_or_else(|| options.open(path), Ok)
 }
 
 builtins! {
@@ -67,11 +100,17 @@ builtins! {
             "rw" => options.read(true).write(true).create(true).truncate(false),
             mode => return Err(world.throw(ErrorKind::IoError, format!("`{mode}` is not a mode: use r, w, a or rw"))),
         };
-        let file = attempt(world, "open", &path, |path| match options.open(path)? {
-            file if file.metadata()?.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-            file => Ok(file),
+        let file = attempt(world, "open", &path, |name| {
+            let is_read = mode.starts_with('r');
+            let file = if is_read { options.open(name)? } else { open_for_writing(name, &options)? };
+            let found = file.metadata()?;
+            if found.is_dir() {
+                return Err(io::ErrorKind::IsADirectory.into());
+            }
+            let is_before_old_text = &*mode == "rw" && found.is_file() && found.len() > 0;
+            Ok(OpenFile { file, path: path.to_string(), is_before_old_text })
         })?;
-        Ok(Handle::create(world, OpenFile { file, path: path.to_string() }))
+        Ok(Handle::create(world, file))
     }
 
     #[effects(EXTERNAL)]
@@ -110,25 +149,25 @@ builtins! {
 
     #[effects(EXTERNAL)]
     fn files_write(world, path: Str, text: Text) -> Outcome<()> {
-        attempt(world, "write", &path, |path| fs::write(path, text.0.as_bytes()))
+        write_whole(world, &path, text.0.as_bytes())
     }
 
     #[effects(EXTERNAL)]
     fn files_write_bytes(world, path: Str, bytes: Native<Array>) -> Outcome<()> {
         let bytes = bytes.to_bytes(world)?;
-        attempt(world, "write", &path, |path| fs::write(path, bytes))
+        write_whole(world, &path, &bytes)
     }
 
     #[effects(EXTERNAL)]
     fn files_append(world, path: Str, text: Text) -> Outcome<()> {
         attempt(world, "append to", &path, |path| {
-            File::options().append(true).create(true).open(path)?.write_all(text.0.as_bytes())
+            open_for_writing(path, File::options().append(true).create(true))?.write_all(text.0.as_bytes())
         })
     }
 
     #[effects(EXTERNAL)]
     fn files_exists(_world, path: Str) -> bool {
-        Path::new(&*path).exists()
+        fs::symlink_metadata(&*path).is_ok()
     }
 
     #[effects(EXTERNAL)]
@@ -154,10 +193,13 @@ builtins! {
 
     #[effects(EXTERNAL)]
     fn files_list(world, path: Str) -> Outcome<ArrayOf<Str>> {
-        let mut names: Vec<_> =
-            attempt(world, "list", &path, |path| path.read_dir()?.map(|entry| Ok(entry?.file_name())).collect())?;
+        let text = |entry: io::Result<fs::DirEntry>| {
+            let name = entry?.file_name().into_string();
+            name.map_err(|name| io::Error::other(format!("the name {name:?} is not UTF-8")))
+        };
+        let mut names: Vec<String> = attempt(world, "list", &path, |path| path.read_dir()?.map(text).collect())?;
         names.sort();
-        Ok(ArrayOf::collect(world, names, name_text))
+        Ok(ArrayOf::collect(world, names, |world, name| Str::new(world, &name)))
     }
 
     #[effects(EXTERNAL)]
@@ -169,7 +211,7 @@ builtins! {
     #[effects(EXTERNAL)]
     fn files_walk_next(world, mut walk: Native<Handle>) -> Outcome<Option<Str>> {
         match walk.open::<Walk>(world)?.0.next().transpose() {
-            Ok(path) => Ok(path.map(|path| name_text(world, path))),
+            Ok(path) => path.map(|path| system_text(world, "a path", path.as_os_str())).transpose(),
             Err(error) => {
                 let path = error.path().unwrap_or(Path::new("a folder")).display().to_string();
                 let cause = error.into_io_error().unwrap_or_else(|| io::ErrorKind::Other.into());
@@ -185,31 +227,21 @@ builtins! {
 
     #[effects(EXTERNAL)]
     fn files_remove(world, path: Str, with_content: bool) -> Outcome<()> {
-        attempt(world, "remove", &path, |path| match (path.symlink_metadata()?.is_dir(), with_content) {
-            (true, true) => fs::remove_dir_all(path),
-            (true, false) => fs::remove_dir(path),
-            (false, _) => fs::remove_file(path),
-        })
+        attempt(world, "remove", &path, |_| entries::remove(&path, with_content))
     }
 
     #[effects(EXTERNAL)]
     fn files_rename(world, source: Str, target: Str) -> Outcome<()> {
-        attempt(world, &format!("rename {} to", &*source), &target, |target| fs::rename(&*source, target))
+        attempt(world, &format!("rename {} to", &*source), &target, |target| entries::rename(&source, target))
     }
 
     #[effects(EXTERNAL)]
     fn files_copy(world, source: Str, target: Str) -> Outcome<()> {
-        attempt(world, &format!("copy {} to", &*source), &target, |target| {
-            // Copying would empty the file before reading it.
-            if target.exists() && same_file::is_same_file(&*source, target)? {
-                return Err(io::Error::other("they are the same file"));
-            }
-            fs::copy(&*source, target).map(drop)
-        })
+        attempt(world, &format!("copy {} to", &*source), &target, |target| entries::copy(&source, target))
     }
 
     fn path_join(world, base: Str, path: Str) -> Str {
-        name_text(world, Path::new(&*base).join(&*path))
+        path_text(world, Path::new(&*base).join(&*path))
     }
 
     fn path_parent(world, path: Str) -> Str {
@@ -235,6 +267,6 @@ builtins! {
     #[effects(EXTERNAL)]
     fn path_absolute(world, path: Str) -> Outcome<Str> {
         let absolute = attempt(world, "resolve", &path, |path| std::path::absolute(path))?;
-        Ok(name_text(world, absolute))
+        system_text(world, "a path", absolute.as_os_str())
     }
 }
