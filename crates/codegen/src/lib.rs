@@ -80,7 +80,11 @@ pub fn compile(program: Program, options: Options) -> Result<Executable, Interna
     while let missing @ [_, ..] = &link::missing(&compiled)[..] {
         compiled.extend(compile_all(missing.to_vec(), in_parallel)?);
     }
-    Ok(link::link(&compiled, program.image, options))
+    link::link(&compiled, program.image, options).ok_or_else(|| InternalError {
+        pass: "link",
+        span: Default::default(),
+        message: "the machine code is too large for this processor's calls to reach across it".into(),
+    })
 }
 
 pub fn listing(program: &Program, options: Options, listing: Listing) -> Result<Vec<(FuncRef, String)>, InternalError> {

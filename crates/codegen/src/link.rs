@@ -61,12 +61,12 @@ pub fn missing(compiled: &[Compiled]) -> Vec<Symbol> {
     stubs.into_iter().collect()
 }
 
-/// The functions come first, in order.
-pub fn link(compiled: &[Compiled], image: Image, options: Options) -> Executable {
+/// The functions come first, in order. Gives nothing if the code is too large for a call to reach across it.
+pub fn link(compiled: &[Compiled], image: Image, options: Options) -> Option<Executable> {
     let (mut code, mut starts, mut externs) = (Vec::new(), Vec::new(), Vec::new());
     for function in compiled {
         code.resize(code.len().next_multiple_of(FUNCTION_ALIGNMENT), 0);
-        starts.push(code.len() as u32);
+        starts.push(u32::try_from(code.len()).ok()?);
         code.extend(&function.bytes);
     }
     let start_of: BTreeMap<Symbol, u32> =
@@ -75,18 +75,42 @@ pub fn link(compiled: &[Compiled], image: Image, options: Options) -> Executable
         for reference in &function.references {
             let at = start as usize + reference.offset;
             if let (Symbol::Extern(position), Reloc::Abs8) = (reference.target, reference.kind) {
-                externs.push((at as u32, position));
+                externs.push((u32::try_from(at).ok()?, position));
                 continue;
             }
-            let distance = (i64::from(start_of[&reference.target]) + reference.addend - at as i64) as u32;
+            let distance = i64::from(start_of[&reference.target]) + reference.addend - at as i64;
             let field: &mut [u8; 4] = code[at..].first_chunk_mut().expect("a reference lies inside its function");
-            *field = match reference.kind {
-                Reloc::X86CallPCRel4 | Reloc::X86PCRel4 => distance,
-                Reloc::Arm64Call => u32::from_le_bytes(*field) | distance >> 2 & 0x03FF_FFFF,
-                other => panic!("generated code has a reference of kind {other}"),
-            }
-            .to_le_bytes();
+            *field = with_distance(reference.kind, u32::from_le_bytes(*field), distance)?.to_le_bytes();
         }
     }
-    Executable { code, externs, starts, image, stats: options.stats, system_allocator: options.system_allocator }
+    Some(Executable { code, externs, starts, image, stats: options.stats, system_allocator: options.system_allocator })
+}
+
+/// The field of an instruction with the distance to its target filled in, if it fits.
+fn with_distance(kind: Reloc, field: u32, distance: i64) -> Option<u32> {
+    /// `bl` counts instructions of 4 bytes in a signed field of 26 bits.
+    const ARM64_REACH: i32 = 1 << 27;
+    let distance = i32::try_from(distance).ok()?;
+    match kind {
+        Reloc::X86CallPCRel4 | Reloc::X86PCRel4 => Some(distance as u32),
+        Reloc::Arm64Call => {
+            (-ARM64_REACH..ARM64_REACH).contains(&distance).then_some(field | ((distance as u32 >> 2) & 0x03FF_FFFF))
+        }
+        other => panic!("generated code has a reference of kind {other}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_that_cannot_reach_its_target_is_refused() {
+        const BL: u32 = 0x9400_0000;
+        let arm =
+            [-4, (1 << 27) - 4, -(1 << 27), 1 << 27, -(1 << 27) - 4].map(|to| with_distance(Reloc::Arm64Call, BL, to));
+        assert_eq!(arm, [Some(0x97FF_FFFF), Some(0x95FF_FFFF), Some(0x9600_0000), None, None]);
+        let x86 = [-5, 1 << 31].map(|to| with_distance(Reloc::X86CallPCRel4, 0, to));
+        assert_eq!(x86, [Some(0xFFFF_FFFB), None]);
+    }
 }

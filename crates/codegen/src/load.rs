@@ -20,8 +20,22 @@ impl Executable {
             let address = builtins::all()[position as usize].code.0 as u64;
             code[at as usize..][..8].copy_from_slice(&address.to_le_bytes());
         }
+        flush_instruction_cache(&mut code);
         let options = Options { stats: self.stats, system_allocator: self.system_allocator, ..Options::default() };
         Ok((Loaded { code: code.make_exec()?, starts: self.starts, options }, self.image))
+    }
+}
+
+/// AArch64 does not fetch instructions through the cache that they were written to. x86-64 keeps the two coherent.
+fn flush_instruction_cache(code: &mut [u8]) {
+    unsafe extern "C" {
+        /// From the compiler's support library, libgcc or compiler-rt.
+        fn __clear_cache(start: *mut u8, end: *mut u8);
+    }
+    if cfg!(target_arch = "aarch64") {
+        let range = code.as_mut_ptr_range();
+        // SAFETY: the range is mapped, and the call changes none of its bytes.
+        unsafe { __clear_cache(range.start, range.end) };
     }
 }
 

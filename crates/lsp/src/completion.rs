@@ -2,7 +2,7 @@
 
 use crate::names::Names;
 use crate::position::offset;
-use crate::workspace::{Analysis, Cursor, Workspace, path_of};
+use crate::workspace::{Analysis, Cursor, Workspace};
 use ls_types::{CompletionItem, CompletionItemKind as Item, TextDocumentPositionParams};
 use meguru_cir::check::{MemberInfo, members};
 use meguru_cir::program::{Def, DefKind};
@@ -20,7 +20,7 @@ const PLACEHOLDER: &str = "x";
 type Candidates<'a> = Vec<(&'a str, Item)>;
 
 pub fn complete(workspace: &Workspace, entry: &Path, at: &TextDocumentPositionParams) -> Option<Vec<CompletionItem>> {
-    let path = path_of(&at.text_document.uri);
+    let path = workspace.path_of(&at.text_document.uri);
     let mut source = workspace.source(&path)?;
     let offset = offset(&source, at.position);
     source.text.insert_str(offset as usize, PLACEHOLDER);

@@ -17,7 +17,14 @@ const MAX_ENTRIES: usize = 5;
 /// What specialization finds for each variable that the program reaches, by the place that declares it.
 pub type Inferred = HashMap<Span, String>;
 
-pub fn hover(analysis: &Analysis, cursor: Cursor, inferred: &OnceCell<Inferred>) -> Option<Hover> {
+struct Entry {
+    code: String,
+    comment: String,
+    /// The library's comments are written in Markdown. A program's are text.
+    is_markdown: bool,
+}
+
+pub fn hover(analysis: &Analysis, cursor: Cursor, inferred: &OnceCell<Inferred>, as_markdown: bool) -> Option<Hover> {
     let (sources, names) = (&analysis.loaded.sources, Names::new(analysis, cursor.file));
     let word = names.word_at(cursor)?;
     let name = sources.text(word);
@@ -25,11 +32,11 @@ pub fn hover(analysis: &Analysis, cursor: Cursor, inferred: &OnceCell<Inferred>)
     let describe = |&declaration: &Span| match certain_type(analysis, &names, declaration) {
         Some(certain) => {
             let ty = inferred.get_or_init(|| infer(analysis)).get(&declaration).unwrap_or(&certain);
-            entry(&format!("{name}: {ty}"), "")
+            Entry { code: format!("{name}: {ty}"), comment: String::new(), is_markdown: false }
         }
         None => written(analysis, declaration),
     };
-    let mut entries: Vec<String> = declarations.iter().map(describe).collect();
+    let mut entries: Vec<Entry> = declarations.iter().map(describe).collect();
     let built_in = match names.members(word, Some(name.into())) {
         Some(members) => members.iter().filter_map(|member| member.builtin).map(|builtin| (builtin, 1)).collect(),
         None if entries.is_empty() => built_in_functions(name).map(|builtin| (builtin, 0)).collect(),
@@ -37,15 +44,43 @@ pub fn hover(analysis: &Analysis, cursor: Cursor, inferred: &OnceCell<Inferred>)
     };
     for (builtin, receivers) in built_in {
         let params: Vec<&str> = builtin.params[receivers..].iter().map(|param| param.name).collect();
-        entries.push(entry(&format!("{name}({})", params.join(", ")), builtin.doc));
+        let code = format!("{name}({})", params.join(", "));
+        entries.push(Entry { code, comment: builtin.doc.into(), is_markdown: true });
     }
     entries.truncate(MAX_ENTRIES);
-    let contents = HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value: entries.join("\n\n") });
+    let shown: Vec<String> = entries.iter().map(|entry| entry.show(as_markdown).trim_end().into()).collect();
+    let kind = if as_markdown { MarkupKind::Markdown } else { MarkupKind::PlainText };
+    let contents = HoverContents::Markup(MarkupContent { kind, value: shown.join("\n\n") });
     (!entries.is_empty()).then(|| Hover { contents, range: Some(range(&sources[word.file], word)) })
 }
 
-fn entry(code: &str, comment: &str) -> String {
-    format!("```hako\n{code}\n```\n{comment}").trim_end().into()
+impl Entry {
+    fn show(&self, as_markdown: bool) -> String {
+        let Entry { code, comment, is_markdown } = self;
+        if !as_markdown {
+            return format!("{code}\n{comment}");
+        }
+        let comment = if *is_markdown { comment } else { &escape_markdown(comment) };
+        format!("```hako\n{code}\n```\n{comment}")
+    }
+}
+
+/// CommonMark lets a backslash escape any ASCII punctuation. That of plain prose is spared, as some editors show it.
+fn escape_markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        let is_prose = match character {
+            ',' | ';' | '?' | '\'' | '"' => true,
+            // After a digit it would start a list.
+            '.' => !escaped.ends_with(|last: char| last.is_ascii_digit()),
+            _ => !character.is_ascii_punctuation(),
+        };
+        if !is_prose {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
 }
 
 fn certain_type(analysis: &Analysis, names: &Names, declaration: Span) -> Option<String> {
@@ -56,7 +91,7 @@ fn certain_type(analysis: &Analysis, names: &Names, declaration: Span) -> Option
 }
 
 /// The declaration as it is written up to its body, with the comment above it.
-fn written(analysis: &Analysis, declaration: Span) -> String {
+fn written(analysis: &Analysis, declaration: Span) -> Entry {
     let file = &analysis.loaded.sources[declaration.file];
     let line = file.line_of(declaration.start);
     let (before, rest) = file.line_text(line).split_at(file.line_before(declaration.start).len());
@@ -68,7 +103,8 @@ fn written(analysis: &Analysis, declaration: Span) -> String {
     let above = (1..line).rev().map_while(|line| file.line_text(line).trim_start().strip_prefix("//"));
     let mut comment: Vec<&str> = above.map(|text| text.trim_start_matches('/').trim()).collect();
     comment.reverse();
-    entry(heading.trim(), &comment.join("\n"))
+    let is_markdown = declaration.file >= analysis.program.first_library_file;
+    Entry { code: heading.trim().into(), comment: comment.join("\n"), is_markdown }
 }
 
 fn infer(analysis: &Analysis) -> Inferred {

@@ -7,7 +7,7 @@ use crate::hover::{Inferred, hover};
 use crate::navigation::{definitions, references};
 use crate::position::range;
 use crate::symbols::symbols;
-use crate::workspace::{Document, Workspace, path_of};
+use crate::workspace::{Document, Workspace, file_of};
 use ls_types::notification::{self, Notification as _};
 use ls_types::request::{self, Request as _};
 use ls_types::*;
@@ -26,16 +26,20 @@ struct Server {
     workspace: Workspace,
     diagnostics: Diagnostics,
     changes: Option<Changes>,
+    shows_markdown: bool,
     /// By entry file. Inference costs much more than checking, so it is kept until something changes.
     inferred: HashMap<PathBuf, OnceCell<Inferred>>,
 }
 
 pub fn run(connection: &Connection) -> Outcome {
     let mut server = Server::default();
-    server.workspace.folders = initialize(connection)?;
+    server.introduce(&initialize(connection)?);
     for message in &connection.receiver {
         match message {
-            Message::Request(request) if connection.handle_shutdown(&request)? => return Ok(()),
+            Message::Request(request) if request.method == request::Shutdown::METHOD => {
+                connection.sender.send(Response::new_ok(request.id, ()).into())?;
+                return await_exit(connection);
+            }
             Message::Request(request) => {
                 server.publish(connection)?;
                 connection.sender.send(server.respond(request).into())?;
@@ -56,8 +60,24 @@ pub fn run(connection: &Connection) -> Outcome {
     Err("the editor left without shutting the server down".into())
 }
 
-/// Gives the editor's folders.
-fn initialize(connection: &Connection) -> Result<Vec<PathBuf>, lsp_server::ProtocolError> {
+/// After `shutdown` the protocol has each request refused, and each notification but `exit` dropped.
+fn await_exit(connection: &Connection) -> Outcome {
+    for message in &connection.receiver {
+        match message {
+            Message::Request(Request { id, .. }) => {
+                let refusal =
+                    Response::new_err(id, ErrorCode::InvalidRequest as i32, "the server has shut down".into());
+                connection.sender.send(refusal.into())?;
+            }
+            Message::Notification(notification) if notification.method == notification::Exit::METHOD => break,
+            Message::Notification(_) | Message::Response(_) => {}
+        }
+    }
+    Ok(())
+}
+
+/// Gives what the editor says of itself.
+fn initialize(connection: &Connection) -> Result<Value, lsp_server::ProtocolError> {
     let (id, params) = connection.initialize_start()?;
     let capabilities = json!({
         "textDocumentSync": { "openClose": true, "change": TextDocumentSyncKind::FULL, "save": true },
@@ -70,11 +90,7 @@ fn initialize(connection: &Connection) -> Result<Vec<PathBuf>, lsp_server::Proto
     });
     let about = json!({ "name": "meguru", "version": env!("CARGO_PKG_VERSION") });
     connection.initialize_finish(id, json!({ "capabilities": capabilities, "serverInfo": about }))?;
-    let folders = params["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
-    let uris = folders.chain([&params["rootUri"]]).filter_map(|uri| from_value(uri.clone()).ok());
-    let mut paths: Vec<PathBuf> = uris.map(|uri| path_of(&uri)).collect();
-    paths.dedup();
-    Ok(paths)
+    Ok(params)
 }
 
 fn notify<N: notification::Notification>(connection: &Connection, params: N::Params) -> Outcome {
@@ -90,23 +106,31 @@ fn answer<R: request::Request>(params: Value, work: impl FnOnce(R::Params) -> R:
 }
 
 impl Server {
+    fn introduce(&mut self, editor: &Value) {
+        let folders = editor["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
+        let uris = folders.chain([&editor["rootUri"]]).filter_map(|uri| from_value(uri.clone()).ok());
+        self.workspace.folders = uris.filter_map(|uri| file_of(&uri)).collect();
+        self.workspace.folders.dedup();
+        let formats = editor["capabilities"]["textDocument"]["hover"]["contentFormat"].as_array();
+        self.shows_markdown =
+            formats.and_then(|formats| formats.first()).is_some_and(|preferred| preferred == "markdown");
+    }
+
     fn changes(&mut self) -> &mut Changes {
         self.inferred.clear();
         self.changes.get_or_insert_default()
     }
 
     fn set_text(&mut self, document: Document, text: String) {
-        let path = path_of(&document.uri);
-        self.changes().documents.insert(path.clone());
-        self.workspace.texts.insert(path.clone(), text);
-        self.workspace.open.insert(path, document);
+        let path = self.workspace.set_text(document, text);
+        self.changes().documents.insert(path);
     }
 
     fn note(&mut self, Notification { method, params }: Notification) -> serde_json::Result<()> {
         match method.as_str() {
             notification::DidOpenTextDocument::METHOD => {
                 let opened = from_value::<DidOpenTextDocumentParams>(params)?.text_document;
-                self.changes().on_disk |= !path_of(&opened.uri).exists();
+                self.changes().on_disk |= file_of(&opened.uri).is_some_and(|file| !file.exists());
                 self.set_text(Document { uri: opened.uri, version: opened.version }, opened.text);
             }
             notification::DidChangeTextDocument::METHOD => {
@@ -116,9 +140,7 @@ impl Server {
                 }
             }
             notification::DidCloseTextDocument::METHOD => {
-                let path = path_of(&from_value::<DidCloseTextDocumentParams>(params)?.text_document.uri);
-                self.workspace.texts.remove(&path);
-                self.workspace.open.remove(&path);
+                let path = self.workspace.close(from_value::<DidCloseTextDocumentParams>(params)?.text_document.uri);
                 self.changes().documents.insert(path);
             }
             notification::DidSaveTextDocument::METHOD | notification::DidChangeWatchedFiles::METHOD => {
@@ -151,14 +173,17 @@ impl Server {
     }
 
     fn dispatch(&mut self, method: &str, params: Value) -> Option<serde_json::Result<Value>> {
-        let Server { workspace, diagnostics, inferred, .. } = self;
-        let entry_of =
-            |at: &TextDocumentPositionParams| diagnostics.entry_of(&path_of(&at.text_document.uri)).to_owned();
+        let Server { workspace, diagnostics, inferred, shows_markdown, .. } = self;
+        let entry_of = |at: &TextDocumentPositionParams| {
+            diagnostics.entry_of(&workspace.path_of(&at.text_document.uri)).to_owned()
+        };
         Some(match method {
             request::HoverRequest::METHOD => answer::<request::HoverRequest>(params, |params| {
                 let at = params.text_document_position_params;
                 let inferred = inferred.entry(entry_of(&at)).or_default();
-                workspace.analyse(&entry_of(&at), |analysis| hover(analysis, analysis.cursor(&at)?, inferred))
+                workspace.analyse(&entry_of(&at), |analysis| {
+                    hover(analysis, analysis.cursor(&at)?, inferred, *shows_markdown)
+                })
             }),
             request::GotoDefinition::METHOD => answer::<request::GotoDefinition>(params, |params| {
                 let at = params.text_document_position_params;
@@ -172,11 +197,11 @@ impl Server {
                 complete(workspace, &entry_of(&at), &at).map(Into::into)
             }),
             request::DocumentSymbolRequest::METHOD => answer::<request::DocumentSymbolRequest>(params, |params| {
-                Some(symbols(&workspace.source(&path_of(&params.text_document.uri))?).into())
+                Some(symbols(&workspace.source(&workspace.path_of(&params.text_document.uri))?).into())
             }),
             // A file with syntax errors is left alone.
             request::Formatting::METHOD => answer::<request::Formatting>(params, |params| {
-                let file = workspace.source(&path_of(&params.text_document.uri))?;
+                let file = workspace.source(&workspace.path_of(&params.text_document.uri))?;
                 let whole = range(&file, Span::new(FileId::default(), 0..file.text.len()));
                 let formatted = meguru_syntax::format(&file.text).ok()?;
                 Some(Vec::from_iter((formatted != file.text).then(|| TextEdit::new(whole, formatted))))

@@ -1,6 +1,8 @@
 //! The command line.
 
+use crate::pipeline::{Failure, Outcome};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 /// An optimizing compiler for Hako. `meguru FILE` is short for `meguru run FILE`.
@@ -24,6 +26,12 @@ pub fn parse() -> Command {
     command.or(run.map(Command::Run)).expect("one of the two is required")
 }
 
+/// A program's arguments as its strings. One that is not UTF-8 would become another, such as the name of another file.
+pub fn as_text(arguments: &[OsString]) -> Outcome<Vec<String>> {
+    let refuse = |argument: OsString| Failure::Usage(format!("the argument {argument:?} is not UTF-8"));
+    arguments.iter().map(|argument| argument.clone().into_string().map_err(refuse)).collect()
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Compile a program and run it
@@ -39,10 +47,14 @@ pub enum Command {
     },
     /// Report errors and warnings, and run nothing
     Check {
+        /// Files, or folders to search
         #[arg(required = true)]
-        files: Vec<PathBuf>,
+        paths: Vec<PathBuf>,
         #[arg(long, value_enum, default_value = "text")]
         format: Format,
+        /// Fail if there is a warning
+        #[arg(long)]
+        deny_warnings: bool,
     },
     /// Print a program at one stage of its compilation
     Emit {
@@ -88,17 +100,15 @@ pub enum Command {
 }
 
 #[derive(Args)]
-#[group(args = ["file"])]
+#[group(args = ["program"])]
 pub struct RunArguments {
-    /// The program's entry file
-    pub file: PathBuf,
     #[arg(long, value_enum, default_value = "native")]
     pub backend: Backend,
     #[command(flatten)]
     pub options: CompileOptions,
-    /// The program's own arguments; put `--` before them if one looks like an option of Meguru
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "ARGS")]
-    pub arguments: Vec<String>,
+    /// The entry file. All that follows it is the program's own, so Meguru's options go before it
+    #[arg(required = true, trailing_var_arg = true, num_args = 1.., value_names = ["FILE", "ARGS"])]
+    pub program: Vec<OsString>,
 }
 
 #[derive(Args, Clone, Copy)]

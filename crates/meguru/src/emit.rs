@@ -6,12 +6,14 @@ use meguru_cir::driver;
 use meguru_cir::input::Input;
 use meguru_cir::ir::print::Line;
 use meguru_codegen::Listing;
+use meguru_syntax::{Diagnostic, Sources};
+use std::cell::LazyCell;
 use std::path::Path;
 
 pub fn emit(stage: Stage, file: &Path, options: CompileOptions) -> Outcome<()> {
-    let input = pipeline::load(file);
+    let input = LazyCell::new(|| pipeline::load(file));
     let functions = match stage {
-        Stage::Ast => return ast(&input),
+        Stage::Ast => return ast(file),
         Stage::Cir => cir(&input, options, driver::Stage::Cir)?,
         Stage::Loopform => cir(&input, options, driver::Stage::LoopForm)?,
         Stage::Joinir => cir(&input, options, driver::Stage::JoinIr)?,
@@ -35,12 +37,15 @@ fn text(lines: impl IntoIterator<Item = Line>) -> String {
     lines.into_iter().map(|line| line.text + "\n").collect()
 }
 
-fn ast(input: &Input) -> Outcome<()> {
-    pipeline::show(&input.loaded.sources, &input.loaded.diagnostics);
-    match input.loaded.files.last() {
-        Some(entry) if input.loaded.diagnostics.is_empty() => pipeline::print(&meguru_syntax::print_ast(&entry.ast)),
-        _ => Err(Failure::Reported),
+fn ast(path: &Path) -> Outcome<()> {
+    let mut sources = Sources::default();
+    let (file, _) = pipeline::read_alone(path, &mut sources)?;
+    let parsed = meguru_syntax::parse(file, &sources[file].text);
+    pipeline::show(&sources, &parsed.diagnostics);
+    if parsed.diagnostics.iter().any(Diagnostic::is_error) {
+        return Err(Failure::Reported);
     }
+    pipeline::print(&meguru_syntax::print_ast(&parsed.file))
 }
 
 fn cir(input: &Input, options: CompileOptions, stage: driver::Stage) -> Outcome<Vec<String>> {

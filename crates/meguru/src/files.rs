@@ -2,12 +2,32 @@
 
 use crate::pipeline::{Failure, Outcome};
 use meguru_cir::input::Input;
+use meguru_runtime::files::{Content, Kind, replace};
 use meguru_syntax::load::{has_source_extension, identity, is_manifest};
-use std::fs::{File, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
+
+/// Leads to the file that this process was started from, even after that has been replaced or removed.
+pub const OWN_EXECUTABLE: &str = "/proc/self/exe";
+
+/// As much of a `#!` line as Linux reads.
+const LONGEST_INTERPRETER_LINE: u64 = 256;
+
+/// Whether the file has the name of a source, or is a script that Meguru runs.
+pub fn is_hako(path: &Path) -> io::Result<bool> {
+    if has_source_extension(path) {
+        return Ok(true);
+    }
+    let mut start = Vec::new();
+    if path.metadata()?.is_file() {
+        File::open(path)?.take(LONGEST_INTERPRETER_LINE).read_to_end(&mut start)?;
+    }
+    let start = String::from_utf8_lossy(&start);
+    let interpreter = start.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
+    Ok(interpreter.split_whitespace().any(|word| Path::new(word).ends_with("meguru")))
+}
 
 /// The file itself, or the source files under the folder in name order. Hidden entries are passed over.
 pub fn sources_under(root: &Path) -> impl Iterator<Item = Outcome<PathBuf>> {
@@ -42,28 +62,7 @@ pub fn protect_sources(input: &Input, output: &Path, product: &str) -> Outcome<(
     Ok(())
 }
 
-pub enum Mode {
-    /// These permission bits, less the umask.
-    New(u32),
-    Exactly(Permissions),
-}
-
-/// A regular file appears whole or not at all. A link, a pipe or a device stays what it is, and is written through.
-pub fn write_atomically(path: &Path, parts: &[&[u8]], mode: Mode) -> io::Result<()> {
-    let fill = |mut file: &File| parts.iter().try_for_each(|part| file.write_all(part));
-    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-        return fill(&File::options().write(true).open(path)?);
-    }
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let bits = if let Mode::New(bits) = mode { bits } else { 0o600 };
-    // Opened here, so that an error does not name the temporary file.
-    let create = |temporary: &Path| File::options().write(true).create_new(true).mode(bits).open(temporary);
-    let file = tempfile::Builder::new().make_in(path.with_file_name(""), create)?;
-    fill(file.as_file())?;
-    if let Mode::Exactly(permissions) = mode {
-        file.as_file().set_permissions(permissions)?;
-        // It replaces a file that cannot be made again.
-        file.as_file().sync_all()?;
-    }
-    file.persist(path).map(drop).map_err(io::Error::from)
+/// Makes or replaces a file, whole or not at all.
+pub fn write(path: &Path, parts: &[&[u8]], kind: Kind) -> Outcome<()> {
+    replace(path, Content::Bytes(parts), kind).map_err(Failure::cannot(format!("write {}", path.display())))
 }

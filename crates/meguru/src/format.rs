@@ -1,11 +1,10 @@
 //! `meguru fmt`: rewrites source files in the one style.
 
-use crate::files::{self, Mode};
+use crate::files;
 use crate::pipeline::{self, Failure, Outcome};
-use meguru_syntax::load::read_text;
-use meguru_syntax::{SourceFile, Sources};
+use meguru_runtime::files::Kind;
+use meguru_syntax::Sources;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 /// Gives the exit code. A file that fails does not stop the others.
 pub fn format(paths: &[PathBuf], only_check: bool) -> i32 {
@@ -14,23 +13,20 @@ pub fn format(paths: &[PathBuf], only_check: bool) -> i32 {
 }
 
 fn format_file(path: &Path, only_check: bool) -> Outcome<()> {
+    // Much that is not Hako parses as Hako, such as `flask-cors>=3.0`.
+    if !files::is_hako(path).map_err(Failure::cannot(format!("read {}", path.display())))? {
+        pipeline::tell(&format!("warning: {} is not a Hako file, so it is left alone", path.display()));
+        return Ok(());
+    }
     let mut sources = Sources::default();
-    let text = read_text(path).map_err(|broken| {
-        let error = broken.into_error(&mut sources);
-        pipeline::refuse(&sources, &[error])
-    })?;
+    let (file, text) = pipeline::read_alone(path, &mut sources)?;
     // The formatter must see the lines that the compiler sees.
-    let file = sources.add(SourceFile::new(path.into(), text.clone()));
     match meguru_syntax::format(&sources[file].text) {
         Ok(formatted) if formatted == text => Ok(()),
         Ok(_) if only_check => {
             pipeline::print(&format!("{} is not formatted\n", path.display())).and(Err(Failure::Reported))
         }
-        Ok(formatted) => replace(path, &formatted).map_err(Failure::cannot(format!("write {}", path.display()))),
+        Ok(formatted) => files::write(path, &[formatted.as_bytes()], Kind::Source),
         Err(diagnostics) => Err(pipeline::refuse(&sources, &diagnostics)),
     }
-}
-
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    files::write_atomically(path, &[text.as_bytes()], Mode::Exactly(fs::metadata(path)?.permissions()))
 }

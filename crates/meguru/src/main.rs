@@ -2,6 +2,7 @@
 
 mod allocator;
 mod arguments;
+mod check;
 mod emit;
 mod explain;
 mod files;
@@ -10,10 +11,8 @@ mod pipeline;
 mod standalone;
 mod testing;
 
-use arguments::{Backend, Command, Format, RunArguments};
+use arguments::{Backend, Command, RunArguments};
 use pipeline::{Failure, Outcome};
-use rustc_hash::FxHashSet;
-use std::path::PathBuf;
 
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
@@ -58,7 +57,7 @@ fn execute(command: Command) -> Outcome<i32> {
     match command {
         Command::Run(arguments) => run(arguments),
         Command::Build { file, output, options } => standalone::build(&file, &output, options).map(|()| 0),
-        Command::Check { files, format } => check(&files, format),
+        Command::Check { paths, format, deny_warnings } => check::check(&paths, format, deny_warnings),
         Command::Emit { stage, file, options } => emit::emit(stage, &file, options).map(|()| 0),
         Command::Explain { file, html, options } => explain::explain(&file, html.as_deref(), options).map(|()| 0),
         Command::Test { path, filter, options } => testing::test(&path, &filter.unwrap_or_default(), options),
@@ -68,8 +67,10 @@ fn execute(command: Command) -> Outcome<i32> {
     }
 }
 
-fn run(RunArguments { file, backend, options, arguments }: RunArguments) -> Outcome<i32> {
-    let input = pipeline::load(&file);
+fn run(RunArguments { backend, options, program }: RunArguments) -> Outcome<i32> {
+    let (file, arguments) = program.split_first().expect("the file is required");
+    let arguments = arguments::as_text(arguments.strip_prefix(&["--".into()]).unwrap_or(arguments))?;
+    let input = pipeline::load(file.as_ref());
     let program = pipeline::to_mir(&input, options)?;
     if backend == Backend::Vm {
         let (stats, system_allocator) = (options.stats, options.system_allocator);
@@ -79,23 +80,4 @@ fn run(RunArguments { file, backend, options, arguments }: RunArguments) -> Outc
         ));
     }
     pipeline::execute(pipeline::to_executable(&input, program, options.for_codegen())?, arguments)
-}
-
-fn check(files: &[PathBuf], format: Format) -> Outcome<i32> {
-    let (mut failed, mut as_json, mut seen) = (false, Vec::new(), FxHashSet::default());
-    for file in files {
-        let input = pipeline::load(file);
-        let (sources, mut diagnostics) = (&input.loaded.sources, pipeline::diagnose(&input, &input.declare()));
-        // Several of the files may load one module.
-        diagnostics.retain(|diagnostic| seen.insert(diagnostic.to_json(sources).to_string()));
-        failed |= diagnostics.iter().any(|diagnostic| diagnostic.is_error());
-        match format {
-            Format::Text => pipeline::show(sources, &diagnostics),
-            Format::Json => as_json.extend(diagnostics.iter().map(|diagnostic| diagnostic.to_json(sources))),
-        }
-    }
-    if format == Format::Json {
-        pipeline::print(&format!("{}\n", serde_json::Value::Array(as_json)))?;
-    }
-    Ok(failed.into())
 }

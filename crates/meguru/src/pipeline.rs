@@ -7,7 +7,8 @@ use meguru_cir::module::Module;
 use meguru_cir::program::Program;
 use meguru_codegen::Executable;
 use meguru_mir::Refusal;
-use meguru_syntax::{Diagnostic, Sources, Span};
+use meguru_runtime::text::printable;
+use meguru_syntax::{Diagnostic, FileId, Sources, Span};
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
@@ -17,6 +18,8 @@ pub enum Failure {
     /// It has been shown already.
     Reported,
     Message(String),
+    /// The command line is wrong.
+    Usage(String),
 }
 
 impl Failure {
@@ -30,10 +33,13 @@ impl Failure {
 
     /// Gives the exit code.
     pub fn report(self) -> i32 {
-        if let Failure::Message(message) = self {
-            _ = writeln!(std::io::stderr(), "error: {message}");
-        }
-        1
+        let (message, code) = match self {
+            Failure::Reported => return 1,
+            Failure::Message(message) => (message, 1),
+            Failure::Usage(message) => (message, 2),
+        };
+        tell(&format!("error: {message}"));
+        code
     }
 }
 
@@ -42,8 +48,18 @@ fn apology(InternalError { pass, span, message }: InternalError) -> Diagnostic {
         .with_help("this is a fault of Meguru, not of your program; please report it")
 }
 
-/// A reader that has gone away is no failure.
+/// Writes a line to standard error.
+pub fn tell(line: &str) {
+    _ = writeln!(std::io::stderr(), "{}", printable(line));
+}
+
+/// Writes to standard output, with a mark for each control character that came from a source or a file's name.
 pub fn print(text: &str) -> Outcome<()> {
+    print_verbatim(&printable(text))
+}
+
+/// A reader that has gone away is no failure.
+pub fn print_verbatim(text: &str) -> Outcome<()> {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::cannot("write to standard output")(error)),
@@ -56,6 +72,27 @@ pub fn show(sources: &Sources, diagnostics: &[Diagnostic]) {
     for diagnostic in diagnostics {
         _ = writeln!(stderr, "{}\n", diagnostic.render(sources, stderr.is_terminal()));
     }
+}
+
+/// Shows the errors and the entry file's warnings. Those of other files are only counted: they are seldom the user's.
+fn show_briefly(sources: &Sources, entry: FileId, diagnostics: Vec<Diagnostic>) {
+    let (shown, counted): (Vec<_>, Vec<_>) =
+        diagnostics.into_iter().partition(|found| found.is_error() || found.span.file == entry);
+    show(sources, &shown);
+    if !counted.is_empty() {
+        let (count, plural) = (counted.len(), if counted.len() == 1 { "" } else { "s" });
+        let entry = sources[entry].path.display();
+        tell(&format!("note: `meguru check {entry}` shows {count} more warning{plural}, in other files"));
+    }
+}
+
+/// Reads one file, without what it imports. Gives its text as it is on disk too.
+pub fn read_alone(path: &Path, sources: &mut Sources) -> Outcome<(FileId, String)> {
+    let text = meguru_syntax::load::read_text(path).map_err(|broken| {
+        let error = broken.into_error(sources);
+        refuse(sources, &[error])
+    })?;
+    Ok((sources.add(meguru_syntax::SourceFile::new(path.into(), text.clone())), text))
 }
 
 pub fn refuse(sources: &Sources, errors: &[Diagnostic]) -> Failure {
@@ -82,8 +119,9 @@ pub fn to_cir<'p>(
     observe: impl FnMut(Stage, &Module),
 ) -> Outcome<Module<'p>> {
     let diagnostics = diagnose(input, program);
-    show(&input.loaded.sources, &diagnostics);
-    if diagnostics.iter().any(Diagnostic::is_error) {
+    let has_errors = diagnostics.iter().any(Diagnostic::is_error);
+    show_briefly(&input.loaded.sources, program.entry_file, diagnostics);
+    if has_errors {
         return Err(Failure::Reported);
     }
     driver::lower(program, options.for_cir(), last, observe).map_err(Failure::internal(input))

@@ -3,10 +3,11 @@
 //! The copy has one byte changed, which tells it to run that program. Stripping or cutting the file leaves the byte, so
 //! a damaged copy says so rather than acting as the compiler.
 
-use crate::arguments::CompileOptions;
-use crate::files::{self, Mode};
+use crate::arguments::{self, CompileOptions};
+use crate::files::{self, OWN_EXECUTABLE};
 use crate::pipeline::{self, Failure, Outcome};
 use meguru_codegen::Executable;
+use meguru_runtime::files::Kind;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
@@ -30,30 +31,29 @@ pub fn build(file: &Path, output: &Path, options: CompileOptions) -> Outcome<()>
     files::protect_sources(&input, output, "executable")?;
     let portable = meguru_codegen::Options { portable: true, ..options.for_codegen() };
     let executable = pipeline::to_executable(&input, pipeline::to_mir(&input, options)?, portable)?;
-    write(&executable, output).map_err(Failure::cannot(format!("write {}", output.display())))
+    let runner = runner().map_err(Failure::cannot("read Meguru's own executable"))?;
+    let program = postcard::to_stdvec(&executable).map_err(Failure::cannot("store the compiled program"))?;
+    let (length, checksum) = ((program.len() as u64).to_le_bytes(), crc32fast::hash(&program).to_le_bytes());
+    files::write(output, &[&runner, &program, &length, &checksum], Kind::Executable)
 }
 
-fn write(executable: &Executable, output: &Path) -> io::Result<()> {
-    let mut runner = std::fs::read(std::env::current_exe()?)?;
-    let at =
-        memchr::memmem::find(&runner, &role()).ok_or_else(|| io::Error::other("this copy of Meguru is damaged"))?;
+/// This executable, marked to run the program that follows it.
+fn runner() -> io::Result<Vec<u8>> {
+    let mut runner = std::fs::read(OWN_EXECUTABLE)?;
+    let at = memchr::memmem::find(&runner, &role()).ok_or_else(|| io::Error::other("it is damaged"))?;
     runner[at] = STANDALONE;
-    let program = postcard::to_stdvec(executable).map_err(io::Error::other)?;
-    let (length, checksum) = ((program.len() as u64).to_le_bytes(), crc32fast::hash(&program).to_le_bytes());
-    files::write_atomically(output, &[&runner, &program, &length, &checksum], Mode::New(0o777))
+    Ok(runner)
 }
 
 pub fn run() -> Outcome<i32> {
     let executable = read().map_err(Failure::cannot("read the program in this executable"))?;
-    pipeline::execute(
-        executable,
-        std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into()).collect(),
-    )
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    pipeline::execute(executable, arguments::as_text(&arguments)?)
 }
 
 fn read() -> io::Result<Executable> {
     let damaged = || io::Error::other("the file has been stripped or damaged; build it again");
-    let mut file = File::open(std::env::current_exe()?)?;
+    let mut file = File::open(OWN_EXECUTABLE)?;
     let (end, mut length, mut checksum) = (file.seek(SeekFrom::End(-(TRAILER as i64)))?, [0; 8], [0; 4]);
     file.read_exact(&mut length).and_then(|()| file.read_exact(&mut checksum))?;
     let length = u64::from_le_bytes(length);

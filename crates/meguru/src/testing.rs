@@ -73,7 +73,7 @@ fn test_file(file: &Path, filter: &str, options: CompileOptions, tally: &mut Tal
             Some(complaint) => {
                 tally.failed += 1;
                 let indented: String = complaint.lines().map(|line| format!("    {line}\n")).collect();
-                pipeline::print(&format!("FAILED\n{indented}"))?;
+                pipeline::print_verbatim(&format!("FAILED\n{indented}"))?;
             }
         }
     }
@@ -136,7 +136,7 @@ fn run_in_child(compiled: &Path, name: &str) -> io::Result<Option<String>> {
     let (log, receipt) = (folder.path().join("log"), folder.path().join("receipt"));
     // One file for both streams keeps their order, and unlike a pipe does not wait for what the test has started.
     let output = File::create(&log)?;
-    let mut child = Command::new(std::env::current_exe()?);
+    let mut child = Command::new(files::OWN_EXECUTABLE);
     child.arg(CHILD_COMMAND).arg(compiled).arg(name).arg(&receipt);
     let status = child.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).status()?;
     let ending = match (receipt.exists(), status.success()) {

@@ -65,13 +65,16 @@ impl Diagnostic {
         let place = (!sources[self.span.file].text.is_empty()).then(|| excerpt(sources, self.span));
         let mut main = level.primary_title(&self.message).elements(place);
         if let Some(help) = &self.help {
-            main = main.element(Level::HELP.message(help));
+            main = main.element(Level::HELP.message(escape_controls(help)));
         }
         let notes = self.notes.iter().map(|note| {
-            Group::with_title(Level::NOTE.secondary_title(&note.message)).element(excerpt(sources, note.span))
+            Group::with_title(Level::NOTE.secondary_title(escape_controls(&note.message)))
+                .element(excerpt(sources, note.span))
         });
         let report: Vec<Group> = std::iter::once(main).chain(notes).collect();
-        if color { Renderer::styled() } else { Renderer::plain() }.render(&report)
+        let rendered = if color { Renderer::styled() } else { Renderer::plain() }.render(&report);
+        // In the title and the excerpts the renderer replaces only the controls of ASCII.
+        rendered.replace(|character: char| character.is_control() && !character.is_ascii(), "\u{FFFD}")
     }
 
     pub fn to_json(&self, sources: &Sources) -> Value {
@@ -83,6 +86,19 @@ impl Diagnostic {
     }
 }
 
+/// For the parts that the renderer passes on as they are, and that a terminal would obey.
+fn escape_controls(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if character.is_control() && character != '\n' {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
 /// Only the span's first line is handed to the renderer, so the cost does not grow with the file.
 fn excerpt(sources: &Sources, span: Span) -> Snippet<'_, Annotation<'_>> {
     let file = &sources[span.file];
@@ -90,7 +106,7 @@ fn excerpt(sources: &Sources, span: Span) -> Snippet<'_, Annotation<'_>> {
     let text = file.line_text(line);
     let within_line = |offset: u32| text.floor_char_boundary(offset as usize - file.line_range(line).start);
     Snippet::source(text)
-        .path(file.path.to_string_lossy())
+        .path(escape_controls(&file.path.to_string_lossy()))
         .line_start(line as usize)
         .fold(false)
         .annotation(AnnotationKind::Primary.span(within_line(span.start)..within_line(span.end)))

@@ -18,13 +18,17 @@ pub struct Editor {
 impl Editor {
     /// Writes the files to a new folder, and opens the first.
     pub fn new(files: &[(&str, &str)]) -> Editor {
+        Editor::able_to(json!({ "textDocument": { "hover": { "contentFormat": ["markdown", "plaintext"] } } }), files)
+    }
+
+    pub fn able_to(capabilities: Value, files: &[(&str, &str)]) -> Editor {
         let (connection, other_end) = Connection::memory();
         let server = std::thread::spawn(|| meguru_lsp::serve_on(other_end));
         let folder = tempfile::Builder::new().prefix("プロジェクト 1").tempdir().unwrap();
         let mut editor = Editor { connection, server, folder, texts: HashMap::new(), diagnostics: HashMap::new() };
         files.iter().for_each(|(name, text)| editor.write(name, text));
         let root = Uri::from_file_path(editor.folder.path());
-        editor.request("initialize", json!({ "capabilities": {}, "rootUri": root })).unwrap();
+        editor.request("initialize", json!({ "capabilities": capabilities, "rootUri": root })).unwrap();
         editor.notify("initialized", json!({}));
         editor.open(files[0].0);
         editor
@@ -92,6 +96,8 @@ impl Editor {
 
     pub fn exit(mut self) -> meguru_lsp::Outcome {
         self.request("shutdown", Value::Null).unwrap();
+        self.notify("textDocument/didSave", Value::Null);
+        assert_eq!(self.request("textDocument/hover", json!({})).unwrap_err().code, -32600);
         self.notify("exit", Value::Null);
         self.server.join().unwrap()
     }

@@ -193,3 +193,33 @@ fn every_prefix_of_a_program_can_be_checked_and_completed() {
         assert_eq!(offered.is_null(), is_in_text, "{line}");
     }
 }
+
+#[test]
+fn a_comment_stays_text_in_a_hover() {
+    let files = [("main.hako", "// 1. List<T>, a*b*c ![a](x.png)\nfunction f() { }\nlocal x = f()\n")];
+    let hover = |mut editor: Editor| editor.ask("hover", "main.hako", "= $f")["contents"].clone();
+    let escaped = concat!("```hako\nfunction f()\n```\n", r"1\. List\<T\>, a\*b\*c \!\[a\]\(x.png\)");
+    assert_eq!(hover(Editor::new(&files)), json!({ "kind": "markdown", "value": escaped }));
+    let plain = "function f()\n1. List<T>, a*b*c ![a](x.png)";
+    assert_eq!(hover(Editor::able_to(json!({}), &files)), json!({ "kind": "plaintext", "value": plain }));
+}
+
+#[test]
+fn documents_are_kept_apart_by_their_whole_uri() {
+    let mut editor = Editor::new(&[("main.hako", "print( 0 )\n")]);
+    let file = editor.document("main.hako")["textDocument"]["uri"].as_str().unwrap().to_owned();
+    let view = file.replace("file://", "git:");
+    let respelled = file.replace("main.hako", "./main.hako");
+    let uris = [file, format!("{view}?HEAD"), format!("{view}?index"), "untitled:Untitled-1".into(), respelled];
+    for (number, uri) in uris.iter().enumerate().skip(1) {
+        let document =
+            json!({ "uri": uri, "languageId": "hako", "version": 1, "text": format!("print( {number} )\n") });
+        editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
+    }
+    for (number, uri) in uris.iter().enumerate().rev() {
+        let params = json!({ "textDocument": { "uri": uri }, "options": { "tabSize": 2, "insertSpaces": true } });
+        let edits = editor.request("textDocument/formatting", params.clone()).unwrap();
+        assert_eq!(edits[0]["newText"], format!("print({number})\n"));
+        editor.notify("textDocument/didClose", params);
+    }
+}

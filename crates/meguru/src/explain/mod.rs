@@ -10,10 +10,11 @@ mod report;
 mod types;
 
 use crate::arguments::CompileOptions;
-use crate::files::{self, Mode};
+use crate::files;
 use crate::pipeline::{self, Failure, Outcome};
 use meguru_cir::driver::Stage;
 use meguru_cir::module::{Decision, Module};
+use meguru_runtime::files::Kind;
 use report::{Report, Topic};
 use std::path::Path;
 
@@ -47,8 +48,7 @@ pub fn explain(file: &Path, html: Option<&Path>, options: CompileOptions) -> Out
     explain_regions(&module, &mut report);
     if let Some(output) = html {
         let page = page::render(file, &report, &listings, &pipeline::module_to_mir(&input, &module)?);
-        files::write_atomically(output, &[page.as_bytes()], Mode::New(0o666))
-            .map_err(Failure::cannot(format!("write {}", output.display())))?;
+        files::write(output, &[page.as_bytes()], Kind::Data)?;
     }
     pipeline::print(&report.text())
 }

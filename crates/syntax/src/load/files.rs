@@ -55,6 +55,10 @@ pub fn read_text(path: &Path) -> Result<String, Broken> {
         range: 0..0,
         message: format!("cannot read {}: {error}", path.display()),
     })?;
+    if let Some(encoding) = wide_encoding(&bytes) {
+        let message = format!("{} is saved as {encoding}; save it as UTF-8", path.display());
+        return Err(Broken { source: source(String::new()), range: 0..0, message });
+    }
     String::from_utf8(bytes).map_err(|error| {
         let (bytes, valid) = (error.as_bytes(), error.utf8_error().valid_up_to());
         let start = crate::source::without_bom(&String::from_utf8_lossy(&bytes[..valid])).len();
@@ -64,6 +68,17 @@ pub fn read_text(path: &Path) -> Result<String, Broken> {
             message: format!("the file is not valid UTF-8: it has the byte 0x{:02X} here", bytes[valid]),
         }
     })
+}
+
+/// Known by the byte-order mark, or by the zero bytes of a first character that is ASCII.
+fn wide_encoding(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => Some("UTF-32"),
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=0x7F, 0, 1..=0xFF, ..] | [0, 1..=0x7F, _, 1..=0xFF, ..] => {
+            Some("UTF-16")
+        }
+        _ => None,
+    }
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
