@@ -37,7 +37,10 @@ fn an_argument_that_is_not_utf8_is_refused() {
 fn project() -> Folder {
     Folder::with(&[
         ("src/main.hako", "using \"./lib/parts.hako\"\nfunction base() { return 1 }\nprint(part())\n"),
-        ("src/lib/parts.hako", "function part() { return base() }\nfunction odd(x) {\n  return match x { _ => 1, 2 => 3 }\n}\n"),
+        (
+            "src/lib/parts.hako",
+            "function part() { return base() }\nfunction odd(x) {\n  return match x { _ => 1, 2 => 3 }\n}\n",
+        ),
         ("src/notes.txt", "not ( Hako"),
     ])
 }

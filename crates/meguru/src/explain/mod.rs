@@ -11,7 +11,7 @@ mod types;
 
 use crate::arguments::CompileOptions;
 use crate::files;
-use crate::pipeline::{self, Failure, Outcome};
+use crate::pipeline::{self, Outcome};
 use meguru_cir::driver::Stage;
 use meguru_cir::module::{Decision, Module};
 use meguru_runtime::files::Kind;
