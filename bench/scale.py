@@ -55,7 +55,7 @@ for key in fields.keys() {
 }
 text = text + kind""",
     'try {\n  text = text + (value * NUMBER)\n} catch (TypeError e) {\n  text = text + "WORD"\n}',
-    'if text.startsWith("WORD") || text.endsWith("MARK") {\n  me.hits = me.hits + 1\n  value = text.toInteger()\n}',
+    'if text.startsWith("WORD") || text.endsWith("MARK") {\n  me.hits = me.hits + 1\n  value = text.byteLength()\n}',
 ]
 RARE_STEPS = [
     'local wrap = fn(part) { "WORD(" + part + ")" + value }\ntext = wrap(text.substring(NUMBER)) + wrap(NUMBER)',
