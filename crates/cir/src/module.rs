@@ -2,7 +2,7 @@
 
 use crate::heap_graph::HeapGraph;
 use crate::ir::print::{Line, Printer};
-use crate::ir::{Body, CloneId, Literal, Node, NodeId, Op};
+use crate::ir::{Body, Cleanup, CloneId, Literal, Node, NodeId, Op};
 use crate::layout::Layouts;
 use crate::passes::{Effects, LoopFacts};
 use crate::program::Program;
@@ -89,6 +89,8 @@ pub struct Module<'p> {
     places: SecondaryMap<CloneId, (usize, usize)>,
     /// Some suspension of the program can pass through a delimiter.
     pub(crate) suspends_past_delimiters: bool,
+    /// Some function has a `fini` or `cleanup` block.
+    pub has_handlers: bool,
 }
 
 impl<'p> Module<'p> {
@@ -96,6 +98,8 @@ impl<'p> Module<'p> {
         let Specialized { facts, clones, entry } = specialized;
         let heap = HeapGraph::new(&facts, clones.values().map(|clone| &clone.1), |id| &clones[id].1);
         let suspends_past_delimiters = clones.values().any(|(_, body)| passes_delimiters(body));
+        let mut nodes = clones.values().flat_map(|(_, body)| body.nodes.values());
+        let has_handlers = nodes.any(|node| matches!(node.op, Op::Cleanup(Cleanup::Handler)));
         let function = |(id, (source, body))| {
             let summary = Summary { result: facts.get(Fact::Result(id)), ..Summary::default() };
             Function {
@@ -111,7 +115,19 @@ impl<'p> Module<'p> {
         };
         let sccs = vec![Scc { functions: clones.into_iter().map(function).collect() }];
         let (layouts, levels, places) = (Layouts::new(program, &facts), Vec::new(), SecondaryMap::new());
-        Module { program, options, facts, heap, layouts, entry, sccs, levels, places, suspends_past_delimiters }
+        Module {
+            program,
+            options,
+            facts,
+            heap,
+            layouts,
+            entry,
+            sccs,
+            levels,
+            places,
+            suspends_past_delimiters,
+            has_handlers,
+        }
     }
 
     pub fn functions(&self) -> impl Iterator<Item = &Function> {

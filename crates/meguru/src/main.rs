@@ -10,6 +10,7 @@ mod format;
 mod pipeline;
 mod standalone;
 mod testing;
+mod threads;
 
 use arguments::{Backend, Command, RunArguments};
 use pipeline::{Failure, Outcome};
@@ -17,43 +18,24 @@ use pipeline::{Failure, Outcome};
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
-/// The passes recurse as deep as a program nests. Only the part of a stack that is used takes memory.
-const COMPILER_STACK: usize = 256 << 20;
-
 fn main() {
-    allocator::share_malloc_arena();
-    let outcome = if standalone::is_standalone() {
-        standalone::run()
-    } else {
-        let command = arguments::parse();
-        let compiler = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn(|| execute(command));
-        compiler
-            .map_err(Failure::cannot("start a thread"))
-            .and_then(|thread| thread.join().unwrap_or(Err(Failure::Reported)))
-    };
-    std::process::exit(outcome.unwrap_or_else(Failure::report));
+    std::process::exit(start().unwrap_or_else(Failure::report));
 }
 
-/// 0 leaves it to rayon.
-fn compiler_threads() -> usize {
-    /// Starting more would cost a small program more than they save a large one.
-    const MOST: usize = 8;
-    if meguru_runtime::address_space_limit().is_some_and(|limit| limit < 4 * MOST * COMPILER_STACK) {
-        1
-    } else if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > MOST) {
-        MOST
-    } else {
-        0
+fn start() -> Outcome<i32> {
+    meguru_runtime::signals::survive_file_size_limit().map_err(Failure::cannot("handle signals"))?;
+    if standalone::is_standalone() {
+        return standalone::run();
     }
+    let command = arguments::parse();
+    threads::on_deep_stack(|| execute(command))
 }
 
 fn execute(command: Command) -> Outcome<i32> {
     if let Command::Lsp = command {
         return meguru_lsp::serve().map(|()| 0).map_err(|error| Failure::Message(error.to_string()));
     }
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(compiler_threads()).stack_size(COMPILER_STACK).use_current_thread();
-    pool.build_global().map_err(Failure::cannot("start threads"))?;
+    threads::start_pool()?;
     match command {
         Command::Run(arguments) => run(arguments),
         Command::Build { file, output, options } => standalone::build(&file, &output, options).map(|()| 0),

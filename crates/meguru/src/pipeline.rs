@@ -7,6 +7,7 @@ use meguru_cir::module::Module;
 use meguru_cir::program::Program;
 use meguru_codegen::Executable;
 use meguru_mir::Refusal;
+use meguru_runtime::output::Standard;
 use meguru_runtime::text::printable;
 use meguru_syntax::{Diagnostic, FileId, Sources, Span};
 use std::io::{ErrorKind, IsTerminal, Write};
@@ -50,7 +51,7 @@ fn apology(InternalError { pass, span, message }: InternalError) -> Diagnostic {
 
 /// Writes a line to standard error.
 pub fn tell(line: &str) {
-    _ = writeln!(std::io::stderr(), "{}", printable(line));
+    meguru_runtime::output::error_line(&printable(line));
 }
 
 /// Writes to standard output, with a mark for each control character that came from a source or a file's name.
@@ -60,17 +61,17 @@ pub fn print(text: &str) -> Outcome<()> {
 
 /// A reader that has gone away is no failure.
 pub fn print_verbatim(text: &str) -> Outcome<()> {
-    let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    let mut stdout = Standard::OUTPUT;
+    match stdout.write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::cannot("write to standard output")(error)),
         _ => Ok(()),
     }
 }
 
 pub fn show(sources: &Sources, diagnostics: &[Diagnostic]) {
-    let mut stderr = std::io::stderr().lock();
+    let mut stderr = Standard::ERROR;
     for diagnostic in diagnostics {
-        _ = writeln!(stderr, "{}\n", diagnostic.render(sources, stderr.is_terminal()));
+        _ = writeln!(stderr, "{}\n", diagnostic.render(sources, std::io::stderr().is_terminal()));
     }
 }
 

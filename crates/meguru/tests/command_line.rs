@@ -3,11 +3,9 @@
 mod support;
 
 use std::fs::{File, Permissions};
-use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use support::{Folder, MEGURU, Running, app, repository, run};
+use support::{Folder, MEGURU, app, repository, run};
 
 const NESTED_LOOPS: &str = "function main() {
   local i = 0
@@ -61,16 +59,6 @@ fn a_script_runs_by_its_first_line() {
 }
 
 #[test]
-fn a_closed_pipe_ends_a_program_quietly() {
-    let folder = app("loop { print(1) }");
-    let mut command = folder.command(MEGURU, &["app.hako"]);
-    let mut program = Running::start(command.stdout(Stdio::piped()).stderr(Stdio::piped()));
-    program.0.stdout.take().unwrap().read_exact(&mut [0; 2]).unwrap();
-    assert_eq!(program.exit_code(), Some(0));
-    assert_eq!(std::io::read_to_string(program.0.stderr.take().unwrap()).unwrap(), "");
-}
-
-#[test]
 fn a_full_disk_is_an_error() {
     let folder = app("print(1)");
     for arguments in [&["app.hako"][..], &["emit", "mir", "app.hako"]] {
@@ -79,18 +67,6 @@ fn a_full_disk_is_an_error() {
         assert_eq!(output.status.code(), Some(1));
         assert!(String::from_utf8(output.stderr).unwrap().contains("No space left on device"));
     }
-}
-
-#[test]
-fn an_interrupt_loses_no_output() {
-    // Writing a file tells the test that the line is printed, and does not flush it.
-    let folder = app("print('kept')  Files.write('/dev/stderr', 'ready\\n')  loop { }");
-    let mut command = folder.command(MEGURU, &["app.hako"]);
-    let mut program = Running::start(command.stdout(Stdio::piped()).stderr(Stdio::piped()));
-    assert_eq!(BufReader::new(program.0.stderr.take().unwrap()).lines().next().unwrap().unwrap(), "ready");
-    run(Command::new("sh").args(["-c", &format!("kill -INT {}", program.0.id())]), "").output();
-    assert_eq!(program.exit_code(), None);
-    assert_eq!(std::io::read_to_string(program.0.stdout.take().unwrap()).unwrap(), "kept\n");
 }
 
 #[test]

@@ -74,7 +74,7 @@ fn a_write_that_does_not_fit_changes_nothing() {
     );
     folder.write("big", "x".repeat(100_000));
     folder.write("data", "old");
-    let output = shell(&folder, r#"trap '' XFSZ; ulimit -f 8; "$0" app.hako"#).output();
+    let output = shell(&folder, r#"ulimit -f 8; "$0" app.hako"#).output();
     assert_eq!(output.matches("File too large").count(), 4, "{output}");
     assert_eq!(folder.text("data"), "old");
     assert_eq!(names(&folder, "."), ["app.hako", "big", "data"]);

@@ -16,6 +16,8 @@ pub struct Image {
     pub statics: Vec<Option<ClassId>>,
     /// The class of the frame, without fields, that runs the program.
     pub entry: ClassId,
+    /// The program has `fini` or `cleanup` blocks, so an interruption must give it time to run them.
+    pub has_handlers: bool,
     /// Generated code names `sites[function][index]` by the word `function << 32 | index`.
     pub sites: Vec<Vec<Site>>,
     pub files: Vec<SourceFile>,

@@ -1,13 +1,15 @@
 //! Reads text by lines, the same with or without a byte-order mark, CRLF or a last newline.
 
-use crate::builtins;
 use crate::handle::Handle;
 use crate::image::ErrorKind;
 use crate::object::Native;
-use crate::output;
 use crate::string::{LONGEST, Str};
 use crate::value::{Outcome, Signal};
 use crate::world::World;
+use crate::{builtins, control, output, signals};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::{Errno, retry_on_intr};
+use rustix::stdio::stdin;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
@@ -90,7 +92,19 @@ struct StandardInput;
 impl Read for StandardInput {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         output::flush();
-        io::stdin().read(buffer)
+        // An interruption must end the wait, and the parent may have left the stream non-blocking.
+        let notice = signals::interruption_notice().unwrap_or(stdin());
+        loop {
+            let mut sources = [stdin(), notice].map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
+            retry_on_intr(|| poll(&mut sources, None))?;
+            if signals::is_interrupted() {
+                return Err(io::Error::other("the program was interrupted"));
+            }
+            match rustix::io::read(stdin(), &mut *buffer) {
+                Err(Errno::AGAIN) => {}
+                result => return Ok(result?),
+            }
+        }
     }
 }
 
@@ -104,12 +118,12 @@ fn standard_input() -> MutexGuard<'static, LineReader<StandardInput>> {
 builtins! {
     #[effects(EXTERNAL)]
     fn read_line(world) -> Outcome<Option<Str>> {
-        standard_input().next_line(world)
+        standard_input().next_line(world).map_err(|failure| control::cancel_if_interrupted(world, failure))
     }
 
     #[effects(EXTERNAL)]
     fn read_input(world) -> Outcome<Str> {
-        standard_input().rest(world)
+        standard_input().rest(world).map_err(|failure| control::cancel_if_interrupted(world, failure))
     }
 
     #[effects(EXTERNAL)]

@@ -2,24 +2,54 @@
 //!
 //! One buffer serves the whole process, so lines keep their order and never mix, and an interrupt can flush it.
 
-use crate::builtins;
 use crate::builtins::Text;
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
+use crate::world::World;
+use crate::{builtins, control, signals};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::{Errno, retry_on_intr};
+use rustix::stdio::{stderr, stdout};
 use std::fmt::Arguments;
-use std::io::{self, IsTerminal, Write};
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::os::fd::BorrowedFd;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const BUFFER_SIZE: usize = 64 << 10;
 
-struct Output {
-    /// It has no capacity until the first write.
-    buffer: Vec<u8>,
-    is_terminal: bool,
+/// A standard stream, unbuffered. Writing waits for room even if the parent left the stream non-blocking.
+pub struct Standard(BorrowedFd<'static>);
+
+impl Standard {
+    pub const OUTPUT: Self = Self(stdout());
+    pub const ERROR: Self = Self(stderr());
 }
 
-static OUTPUT: Mutex<Output> = Mutex::new(Output { buffer: Vec::new(), is_terminal: false });
+impl Write for Standard {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        loop {
+            match rustix::io::write(self.0, bytes) {
+                Err(Errno::AGAIN) => retry_on_intr(|| poll(&mut [PollFd::new(&self.0, PollFlags::OUT)], None))?,
+                result => return Ok(result?),
+            };
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Printing allocates nothing while it holds this, so that running out of memory can flush it.
+struct Output {
+    buffer: [u8; BUFFER_SIZE],
+    used: usize,
+    has_printed: bool,
+    is_terminal: bool,
+    /// The reader has gone away, so what is printed is dropped.
+    is_closed: bool,
+}
+
+static OUTPUT: Mutex<Output> =
+    Mutex::new(Output { buffer: [0; BUFFER_SIZE], used: 0, has_printed: false, is_terminal: false, is_closed: false });
 
 fn lock() -> MutexGuard<'static, Output> {
     OUTPUT.lock().unwrap_or_else(PoisonError::into_inner)
@@ -28,86 +58,82 @@ fn lock() -> MutexGuard<'static, Output> {
 impl Output {
     #[inline]
     fn write(&mut self, text: &str, end: &str) {
-        if text.len() + end.len() > self.buffer.capacity() - self.buffer.len() {
-            self.make_room();
+        if !self.has_printed {
+            (self.has_printed, self.is_terminal) = (true, stdout().is_terminal());
+        }
+        if text.len() + end.len() > BUFFER_SIZE - self.used {
+            self.flush();
         }
         if text.len() >= BUFFER_SIZE {
-            write_through(text.as_bytes());
+            self.is_closed = self.is_closed || !deliver(text.as_bytes());
         } else {
-            self.buffer.extend_from_slice(text.as_bytes());
+            self.append(text);
         }
-        self.buffer.extend_from_slice(end.as_bytes());
+        self.append(end);
         if self.is_terminal {
             self.flush();
         }
     }
 
-    #[cold]
-    fn make_room(&mut self) {
-        if self.buffer.capacity() == 0 {
-            self.buffer.reserve_exact(BUFFER_SIZE);
-            self.is_terminal = io::stdout().is_terminal();
-            if !self.is_terminal {
-                // Without the watcher a program still runs; only an interrupt would lose its last lines.
-                _ = flush_when_interrupted();
-            }
-        }
-        self.flush();
+    #[inline]
+    fn append(&mut self, text: &str) {
+        self.buffer[self.used..][..text.len()].copy_from_slice(text.as_bytes());
+        self.used += text.len();
     }
 
     fn flush(&mut self) {
-        if !self.buffer.is_empty() {
-            write_through(&self.buffer);
-            self.buffer.clear();
-        }
+        let used = std::mem::take(&mut self.used);
+        self.is_closed = self.is_closed || !deliver(&self.buffer[..used]);
     }
 }
 
-fn write_through(bytes: &[u8]) {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Ok(()) => {}
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
-        Err(error) => {
-            _ = writeln!(io::stderr(), "error: cannot write to standard output: {error}");
-            std::process::exit(1)
-        }
+/// Writes to standard output, and tells whether it is still open.
+fn deliver(bytes: &[u8]) -> bool {
+    let (mut output, mut errors) = (Standard::OUTPUT, Standard::ERROR);
+    let Err(error) = output.write_all(bytes) else { return true };
+    // A terminal that hangs up fails every write, and the handlers must still run.
+    if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) || signals::is_interrupted() {
+        return false;
     }
+    _ = writeln!(errors, "error: cannot write to standard output: {error}");
+    std::process::exit(1)
 }
 
-fn flush_when_interrupted() -> io::Result<()> {
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
-    // A second signal ends the program even if a full pipe blocks the flush.
-    let was_signalled = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, was_signalled.clone())?;
-        signal_hook::flag::register(signal, was_signalled.clone())?;
+#[inline]
+fn print_text(world: &mut World, text: &str, end: &str) {
+    let mut output = lock();
+    output.write(text, end);
+    if output.is_closed {
+        drop(output);
+        control::end_for_closed_output(world);
     }
-    let watch = move || {
-        if let Some(signal) = signals.forever().next() {
-            let mut output = lock();
-            output.flush();
-            _ = signal_hook::low_level::emulate_default_handler(signal);
-        }
-    };
-    std::thread::Builder::new().stack_size(64 << 10).spawn(watch).map(drop)
 }
 
 pub fn flush() {
     lock().flush();
 }
 
-/// Writes a line to standard error, after all that was printed before it.
-pub fn error_line(line: &str) {
+/// For the end of the process: no world can print after this, so no line is cut.
+pub(crate) fn flush_for_good() {
     let mut output = lock();
     output.flush();
-    _ = io::stderr().write_all([line, "\n"].concat().as_bytes());
+    std::mem::forget(output);
 }
 
-/// Ends the process because of something that no program can handle.
+/// Writes a line to standard error, after all that was printed before it.
+pub fn error_line(line: &str) {
+    let line = [line, "\n"].concat();
+    let (mut output, mut errors) = (lock(), Standard::ERROR);
+    output.flush();
+    _ = errors.write_all(line.as_bytes());
+}
+
+/// Ends the process because of something that no program can handle. This allocates nothing.
 #[cold]
 pub fn fatal(message: Arguments) -> ! {
-    error_line(&format!("error: {message}"));
+    flush_for_good();
+    let mut errors = Standard::ERROR;
+    _ = writeln!(errors, "error: {message}");
     std::process::exit(1)
 }
 
@@ -115,13 +141,13 @@ builtins! {
     /// Writes the text of `value` and a newline to standard output.
     #[functions("print", "println")]
     #[effects(EXTERNAL)]
-    fn print(_world, value: Text) {
-        lock().write(&value.0, "\n");
+    fn print(world, value: Text) {
+        print_text(world, &value.0, "\n");
     }
 
     #[effects(EXTERNAL)]
-    fn print_unended(_world, value: Text) {
-        lock().write(&value.0, "");
+    fn print_unended(world, value: Text) {
+        print_text(world, &value.0, "");
     }
 
     #[effects(EXTERNAL)]

@@ -47,8 +47,9 @@ pub fn result_components(result: Type) -> &'static [Ty] {
 
 impl Tables {
     pub fn new(module: &Module) -> Result<(Tables, Image), Refusal> {
-        let (mut tables, mut image) =
-            (Tables::default(), Image { classes: module.layouts.classes.clone(), ..Image::default() });
+        let mut tables = Tables::default();
+        let mut image =
+            Image { classes: module.layouts.classes.clone(), has_handlers: module.has_handlers, ..Image::default() };
         let mut functions: Vec<&Function> = module.functions().collect();
         functions.sort_by_key(|function| function.id);
         for function in functions {

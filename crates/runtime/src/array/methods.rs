@@ -83,7 +83,7 @@ builtins! {
     #[result(Ty::Same)]
     fn array_filled(world, _like: Native<Array>, count: i64, value: Element) -> Outcome<Value> {
         // Each element is a reference, and a count has 32 bits.
-        let possible = |&count: &usize| count < 1 << 31 && Vec::<u64>::new().try_reserve_exact(count).is_ok();
+        let possible = |&count: &usize| count < 1 << 31 && crate::memory::fallibly(|| Vec::<u64>::new().try_reserve_exact(count)).is_ok();
         match usize::try_from(count).ok().filter(possible) {
             Some(count) => Ok(Array::filled(world, count, value.0).into()),
             None => Err(world.throw(ErrorKind::ValueError, format!("cannot make an array of {count} elements"))),

@@ -3,6 +3,7 @@
 use super::Request;
 use super::continuation::{self, DelimiterFrame};
 use super::generator::{self, GeneratorFrame, SpliceFrame, WalkFrame};
+use super::wait::Wait;
 use crate::abi::{TAG_SIGNAL, TAG_YIELDED, Value, class, frame};
 use crate::image::{ClassKind, ErrorKind, Field, Image, Repr};
 use crate::object::{Native, Object, Payload};
@@ -348,7 +349,11 @@ pub fn refuse(world: &mut World, kind: ErrorKind, message: &str) -> Value {
     world.throw(kind, message).into()
 }
 
+/// What a handler that has begun to suspend is resumed with.
 pub fn refuse_in_handler(world: &mut World) -> Value {
+    if let Request::Wait(Wait::Pause) = world.control.request {
+        return Value::NULL;
+    }
     refuse(world, ErrorKind::StateError, "a `cleanup` or `fini` handler cannot wait or shift")
 }
 

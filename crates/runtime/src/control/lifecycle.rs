@@ -13,23 +13,20 @@ use crate::object::Native;
 use crate::program::{Options, Program};
 use crate::value::Outcome;
 use crate::world::World;
-use crate::{builtins, output};
-use rustix::process::{Resource, getrlimit};
+use crate::{builtins, memory, output, signals};
 use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 const LARGEST_STACK: usize = 256 << 20;
 const SMALLEST_STACK: usize = 16 << 20;
-/// Under a cap on the address space, the stack of the first world takes this part of it, and each other a smaller one.
+/// Under a cap on memory, the stack of the first world takes this part of it, and each other a smaller one.
 const MAIN_STACKS_IN_CAP: usize = 8;
 const OTHER_STACKS_IN_CAP: usize = 64;
-/// How long the other worlds have to end once `main` has failed. Nothing can interrupt one that computes.
-const GRACE_AFTER_FAILURE: Duration = Duration::from_secs(2);
 
 /// What the worlds of one run have in common.
 #[derive(Default)]
@@ -75,31 +72,38 @@ impl Statistics {
     }
 }
 
-/// Runs a program and gives its exit code. `resume` finds the code of a frame's class.
+/// Runs the one program of this process, and gives its exit code unless a signal ends it. `resume` finds the code of a
+/// frame's class.
 pub fn run(image: Image, resume: &dyn Fn(u32) -> Resume, options: Options) -> i32 {
     let wants_statistics = options.stats;
-    let (code, statistics) = run_and_count(image, resume, options);
+    let shared = Arc::new(Shared::default());
+    let watched = shared.clone();
+    signals::watch(image.has_handlers, move || watched.post.signal_every_world())
+        .unwrap_or_else(|error| output::fatal(format_args!("cannot watch for signals: {error}")));
+    let (code, statistics) = run_and_count(image, resume, options, shared);
     if wants_statistics {
         statistics.print();
     }
     output::flush();
+    if signals::is_interrupted() {
+        signals::exit(code);
+    }
     code
 }
 
-pub fn run_and_count(image: Image, resume: &dyn Fn(u32) -> Resume, options: Options) -> (i32, Statistics) {
+pub fn run_and_count(
+    image: Image,
+    resume: &dyn Fn(u32) -> Resume,
+    options: Options,
+    shared: Arc<Shared>,
+) -> (i32, Statistics) {
     let classes = FrameClass::table(&image, resume).into();
-    let shared = Arc::new(Shared::default());
     let neighbours = (shared.clone(), shared.post.open());
     let thread =
         spawn_thread(Arc::new(Program::new(image, options)), classes, neighbours, MAIN_STACKS_IN_CAP, run_main_world)
             .unwrap_or_else(|error| output::fatal(format_args!("cannot start the program's thread: {error}")));
     let code = thread.join().expect("a panic in a world ends the process");
     (if shared.has_failed.load(SeqCst) { 1 } else { code }, shared.statistics())
-}
-
-/// The cap that `ulimit -v` puts on the process. A stack counts against it in full, however little is used.
-pub fn address_space_limit() -> Option<usize> {
-    getrlimit(Resource::As).current.map(|bytes| bytes as usize)
 }
 
 /// Makes a world on a thread of its own.
@@ -110,8 +114,8 @@ fn spawn_thread<T: Send + 'static>(
     stacks_in_cap: usize,
     body: impl FnOnce(Box<World>) -> T + Send + 'static,
 ) -> std::io::Result<JoinHandle<T>> {
-    let stack_size = address_space_limit()
-        .map_or(LARGEST_STACK, |limit| (limit / stacks_in_cap).clamp(SMALLEST_STACK, LARGEST_STACK));
+    let stack_size =
+        memory::cap().map_or(LARGEST_STACK, |limit| (limit / stacks_in_cap).clamp(SMALLEST_STACK, LARGEST_STACK));
     // For leaf functions, handlers and the runtime, none of which check the stack.
     let headroom = (stack_size / 2).min(16 << 20);
     std::thread::Builder::new().stack_size(stack_size).spawn(move || {
@@ -155,7 +159,7 @@ fn run_main_world(mut world: Box<World>) -> i32 {
     let main = run_all_tasks(world, entry);
     let code = main.value.as_int().map_or(0, |code| i32::from(code as u8));
     main.failure().inspect(|&failure| shared.report(&crate::failure::report(world, failure)));
-    let deadline = main.failure().map(|_| Instant::now() + GRACE_AFTER_FAILURE);
+    let deadline = main.failure().map(|_| Instant::now() + signals::GRACE);
     let join_others = |world: &mut World| {
         if !shared.post.join(&mailbox, deadline) {
             exit(world, 1);
@@ -210,7 +214,8 @@ fn run_all_tasks(world: &mut World, frame: Value) -> Native<Task> {
 
 /// Takes what awaiting the world gives, with the report for a failure.
 fn pack_outcome(world: &mut World, mut main: Native<Task>) -> (Parcel, Option<String>) {
-    let result = task::observe(world, main);
+    let was_interrupted = main.value == chain::CANCEL && signals::is_interrupted();
+    let result = if was_interrupted { Value::NULL } else { task::observe(world, main) };
     chain::release_result(world, take(&mut main.value));
     let mut failure = result.as_signal().and_then(|signal| signal.failure());
     let mut outcome = failure.map_or(result, Value::from);
@@ -257,6 +262,13 @@ fn dismantle(world: &mut World, main: Native<Task>) {
     world.control.neighbours.shared.add_counts(world);
 }
 
+/// Ends the process with the failures that this world has yet to report.
+pub fn end_at_once(world: &mut World) {
+    write_reports(world);
+    let has_failed = world.control.neighbours.shared.has_failed.load(SeqCst);
+    exit(world, has_failed.into());
+}
+
 builtins! {
     /// Ends the program at once with that exit code, running no handlers.
     #[functions("exit")]
@@ -267,7 +279,6 @@ builtins! {
             shared.add_counts(world);
             shared.statistics().print();
         }
-        output::flush();
-        std::process::exit(i32::from(code as u8))
+        signals::exit(i32::from(code as u8))
     }
 }

@@ -147,6 +147,11 @@ impl PostOffice {
         mailbox.rouse(&mut lock(&self.0));
     }
 
+    pub fn signal_every_world(&self) {
+        let worlds = lock(&self.0).unfinished.values().cloned().collect();
+        self.signal_all(Watchers(worlds));
+    }
+
     fn signal_all(&self, watchers: Watchers) {
         watchers.0.iter().for_each(|watcher| self.signal(watcher));
     }

@@ -9,7 +9,9 @@ mod cancellation;
 mod chain;
 mod channel;
 mod continuation;
+mod fairness;
 mod generator;
+mod interruption;
 mod lifecycle;
 mod mailbox;
 mod parcel;
@@ -28,7 +30,8 @@ mod timers;
 mod wait;
 
 pub use chain::Resume;
-pub use lifecycle::{address_space_limit, run};
+pub(crate) use interruption::{cancel_if_interrupted, end_for_closed_output};
+pub use lifecycle::run;
 
 use crate::abi::{Value, class, header};
 use crate::builtins::Argument;
@@ -46,6 +49,7 @@ use queue::{Members, Queue};
 use scope::Scope;
 use std::mem::take;
 use std::sync::Arc;
+use std::time::Duration;
 use task::{State, Task};
 use wait::Wait;
 
@@ -56,6 +60,7 @@ pub const BUILTINS: &[&[Builtin]] = &[
     task::BUILTINS,
     scope::BUILTINS,
     timers::BUILTINS,
+    fairness::BUILTINS,
     channel::BUILTINS,
     peer::BUILTINS,
     lifecycle::BUILTINS,
@@ -87,6 +92,8 @@ pub struct Control {
     /// What to write to standard error when the world ends.
     reports: Vec<String>,
     timers: timers::Timers,
+    /// When the tasks began to use streams, since the scheduler last looked at its timers.
+    busy_since: Option<Duration>,
     poller: Option<poller::Poller>,
     neighbours: Neighbours,
 }

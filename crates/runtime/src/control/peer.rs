@@ -9,13 +9,13 @@ use super::queue::Queue;
 use super::wait::{self, Wait};
 use super::{Frame, chain, task};
 use crate::abi::{ClassId, Value, class};
-use crate::builtins;
 use crate::builtins::{Element, OrEnd, Own};
 use crate::failure::Failure;
 use crate::image::ErrorKind;
 use crate::object::{Native, Payload};
 use crate::value::{Outcome, Signal};
 use crate::world::World;
+use crate::{builtins, signals};
 use foldhash::HashMap;
 use std::collections::VecDeque;
 use std::mem::take;
@@ -330,7 +330,9 @@ builtins! {
 
     #[effects(WAITS, EXTERNAL, REENTERS)]
     fn world_await(world, peer: Native<Peer>) -> Outcome<Element> {
-        outcome(observe(world, peer).unwrap_or_else(|| wait::until(world, Wait::World(peer.retain())).into()))
+        // An interruption that has cancelled that world is about to cancel this task too.
+        let result = if signals::is_interrupted() { None } else { observe(world, peer) };
+        outcome(result.unwrap_or_else(|| wait::until(world, Wait::World(peer.retain())).into()))
     }
 
     /// Closes the world's inbox. It still receives what has been sent, and then `None`.

@@ -1,11 +1,13 @@
 //! Child processes, started from a list of arguments and never through a shell.
 
-use super::stream::{Endpoint, Stream, raise_descriptor_limit};
+use super::stream::{Endpoint, Stream};
 use crate::array::Array;
+use crate::children::{self, Child};
 use crate::handle::Handle;
 use crate::image::ErrorKind;
 use crate::input::io_error;
 use crate::object::Native;
+use crate::signals::SIGNALLED;
 use crate::string::Str;
 use crate::value::Outcome;
 use crate::world::World;
@@ -15,15 +17,12 @@ use signal_hook::consts::SIGCHLD;
 use signal_hook::low_level::{pipe, unregister};
 use std::cell::RefCell;
 use std::io::{self, Read};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::sync::PoisonError;
-
-/// As in a shell, a process that a signal ended has this code plus the signal's number.
-const SIGNALLED: i32 = 128;
 
 /// Dropping it kills the child if that still runs.
 pub struct Process {
@@ -36,20 +35,21 @@ pub struct Process {
 impl Process {
     fn start(command: &mut Command) -> io::Result<Self> {
         let (notices, notifier) = UnixStream::pair()?;
+        children::make_room_after(notices.as_raw_fd());
         notices.set_nonblocking(true)?;
         let subscription = pipe::register(SIGCHLD, notifier)?;
-        let child = command.spawn().inspect_err(|_| _ = unregister(subscription))?;
+        let child = Child::start(command).inspect_err(|_| _ = unregister(subscription))?;
         Ok(Self { child: RefCell::new(child), notices, subscription })
     }
 
     fn exit_code(&self) -> io::Result<Option<i32>> {
         while (&self.notices).read(&mut [0; 256]).is_ok_and(|size| size > 0) {}
-        let status = self.child.borrow_mut().try_wait()?;
+        let status = self.child.borrow_mut().status()?;
         Ok(status.and_then(|status| status.code().or(status.signal().map(|signal| SIGNALLED + signal))))
     }
 
     fn take_pipe(&self, number: i64) -> io::Result<(OwnedFd, &'static str)> {
-        let mut child = self.child.borrow_mut();
+        let Child(child) = &mut *self.child.borrow_mut();
         let (pipe, name) = match number {
             0 => (child.stdin.take().map(OwnedFd::from), "input"),
             1 => (child.stdout.take().map(OwnedFd::from), "output"),
@@ -64,9 +64,6 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         unregister(self.subscription);
-        let child = self.child.get_mut();
-        // Only a child that was killed is sure to end, and there is nobody left to tell of an error.
-        _ = child.kill().and_then(|()| child.wait());
     }
 }
 
@@ -110,7 +107,6 @@ builtins! {
         if has_pipes {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         }
-        raise_descriptor_limit();
         output::flush();
         match Process::start(&mut command) {
             Ok(process) => Ok(Stream::create(world, Endpoint::Process(Rc::new(process)), name)),
@@ -136,6 +132,6 @@ builtins! {
 
     #[effects(EXTERNAL)]
     fn process_kill(world, process: Native<Handle>) -> Outcome<()> {
-        with_process(world, process, "kill", |_, _, process| process.child.borrow_mut().kill())
+        with_process(world, process, "kill", |_, _, process| process.child.borrow_mut().0.kill())
     }
 }

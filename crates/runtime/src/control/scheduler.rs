@@ -1,7 +1,7 @@
 //! Gives the ready tasks of a world their turns, and sleeps when there are none.
 
 use super::task::{self, State};
-use super::{cancellation, peer, poller, scope, timers, wait};
+use super::{cancellation, interruption, peer, poller, scope, timers, wait};
 use crate::image::ErrorKind;
 use crate::output;
 use crate::world::World;
@@ -19,7 +19,9 @@ const YIELDS_BEFORE_SLEEP: usize = 50;
 pub fn run_tasks(world: &mut World) {
     let mut round = 0;
     loop {
+        world.control.busy_since = None;
         take_turns(world);
+        interruption::heed(world);
         cancellation::run_pending(world);
         if world.control.unfinished == 0 {
             return;
@@ -32,6 +34,8 @@ pub fn run_tasks(world: &mut World) {
         }
         timers::fire(world);
         if world.control.neighbours.mailbox.take_signal() {
+            // First, so that no task sees what the interruption has done to another world.
+            interruption::heed(world);
             peer::serve_waiters(world);
             if world.control.neighbours.mailbox.take_stuck() && !end_deadlock(world) {
                 return;

@@ -1,10 +1,9 @@
 //! Sockets and pipes. No operation blocks: one that cannot go on says so, and the library waits and tries again.
 
-use super::poller;
 use super::process::Process;
 use super::wait::{self, Wait};
+use super::{fairness, poller};
 use crate::abi::Value;
-use crate::builtins;
 use crate::builtins::Text;
 use crate::handle::Handle;
 use crate::input::io_error;
@@ -13,8 +12,8 @@ use crate::signature::Ty;
 use crate::string::Str;
 use crate::value::{Outcome, Signal};
 use crate::world::World;
+use crate::{builtins, children, image};
 use mio::net::{TcpListener, TcpStream};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
@@ -45,13 +44,31 @@ pub struct Stream {
     /// How much of the input has been handed out, and how much of the rest is known to hold no line end.
     consumed: usize,
     searched: usize,
+    /// How many bytes have been handed out since the start.
+    position: usize,
+    /// The last read stopped for the sake of other tasks, so the poller may have nothing to report.
+    owes_pause: bool,
     output: VecDeque<u8>,
 }
 
 impl Stream {
     pub fn create(world: &mut World, endpoint: Endpoint, name: String) -> Native<Handle> {
         let (input, output) = Default::default();
-        Handle::create(world, Self { endpoint, name, is_registered: false, input, consumed: 0, searched: 0, output })
+        let stream = Self {
+            endpoint,
+            name,
+            is_registered: false,
+            input,
+            consumed: 0,
+            searched: 0,
+            position: 0,
+            owes_pause: false,
+            output,
+        };
+        if let Ok(descriptor) = stream.descriptor() {
+            children::make_room_after(descriptor.as_raw_fd());
+        }
+        Handle::create(world, stream)
     }
 
     fn descriptor(&self) -> io::Result<BorrowedFd<'_>> {
@@ -81,9 +98,14 @@ impl Stream {
 
     /// Reads until `find` gives how many bytes to hand out. Null stands for the end.
     fn read(&mut self, world: &mut World, find: fn(&mut Self) -> Option<usize>, is_line: bool) -> Outcome<Value> {
+        let mut has_filled = false;
         let size = loop {
             if let Some(size) = find(self) {
                 break size;
+            }
+            if std::mem::replace(&mut has_filled, true) && fairness::is_pause_due(world) {
+                self.owes_pause = true;
+                return Ok(NOT_YET);
             }
             match self.fill() {
                 Ok(0) if self.unread().is_empty() => return Ok(Value::NULL),
@@ -93,10 +115,18 @@ impl Stream {
                 Err(error) => return Err(self.fail(world, "read from", &error)),
             }
         };
-        let text = String::from_utf8_lossy(&self.unread()[..size]);
-        let text = Str::new(world, if is_line { text.lines().next().unwrap_or_default() } else { &text });
-        (self.consumed, self.searched) = (self.consumed + size, 0);
-        Ok(text.into())
+        let text = match str::from_utf8(&self.unread()[..size]) {
+            Ok(text) => {
+                Ok(Str::new(world, if is_line { text.lines().next().unwrap_or_default() } else { text }).into())
+            }
+            Err(error) => {
+                let message =
+                    format!("invalid UTF-8 at byte {} of {}", self.position + error.valid_up_to() + 1, self.name);
+                Err(world.throw(image::ErrorKind::IoError, message))
+            }
+        };
+        (self.consumed, self.position, self.searched) = (self.consumed + size, self.position + size, 0);
+        text
     }
 
     /// Appends what has arrived to the input. A stream that was closed here has ended.
@@ -115,11 +145,14 @@ impl Stream {
         end
     }
 
-    /// All of the input, but for a last character whose other bytes are still to come.
+    /// The text at the start of the input, or else the bytes there that can never become a character.
     fn find_text(&mut self) -> Option<usize> {
-        let last = self.unread().utf8_chunks().last()?.invalid();
-        let is_cut_short = str::from_utf8(last).is_err_and(|error| error.error_len().is_none());
-        Some(self.unread().len() - if is_cut_short { last.len() } else { 0 }).filter(|&size| size > 0)
+        match str::from_utf8(self.unread()) {
+            Ok("") => None,
+            Ok(text) => Some(text.len()),
+            Err(error) if error.valid_up_to() > 0 => Some(error.valid_up_to()),
+            Err(error) => error.error_len(),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -129,15 +162,6 @@ impl Stream {
             self.output.drain(..written);
         }
         Ok(())
-    }
-}
-
-/// The usual soft limit of 1,024 descriptors is too low for a server.
-pub fn raise_descriptor_limit() {
-    let limit = getrlimit(Resource::Nofile);
-    if limit.current != limit.maximum {
-        // If this is refused, the limit shows as an `IoError` once it is reached.
-        _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     }
 }
 
@@ -180,6 +204,9 @@ builtins! {
     #[effects(WAITS, EXTERNAL, REENTERS)]
     fn stream_wait(world, mut stream: Native<Handle>, for_writing: bool) -> Outcome<()> {
         let stream = stream.open::<Stream>(world)?;
+        if std::mem::take(&mut stream.owes_pause) {
+            return Err(fairness::pause(world));
+        }
         let Ok(descriptor) = stream.descriptor().map(|descriptor| descriptor.as_raw_fd()) else { return Ok(()) };
         if !stream.is_registered {
             poller::register(world, descriptor).map_err(|error| stream.fail(world, "wait for", &error))?;

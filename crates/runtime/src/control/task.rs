@@ -7,13 +7,13 @@ use super::scope::{self, Scope};
 use super::wait::{self, Wait};
 use super::{Frame, Request};
 use crate::abi::{ClassId, Value, class};
-use crate::builtins;
 use crate::builtins::Element;
 use crate::failure::Failure;
 use crate::image::ErrorKind;
 use crate::object::{Native, Payload};
 use crate::value::{Outcome, Signal};
 use crate::world::World;
+use crate::{builtins, signals};
 use std::mem::take;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -180,6 +180,8 @@ builtins! {
     #[effects(WAITS, EXTERNAL, REENTERS)]
     fn future_await(world, future: Native<Task>) -> Outcome<Element> {
         match future.state {
+            // The same interruption is about to cancel this task too.
+            State::Done if future.value == CANCEL && signals::is_interrupted() => Err(wait::until(world, Wait::Task(future.retain()))),
             State::Done => outcome(observe(world, future)),
             _ => Err(wait::until(world, Wait::Task(future.retain()))),
         }

@@ -1,6 +1,6 @@
 //! Listening, accepting and connecting.
 
-use super::stream::{Endpoint, Stream, raise_descriptor_limit};
+use super::stream::{Endpoint, Stream};
 use crate::array::ArrayOf;
 use crate::builtins;
 use crate::handle::Handle;
@@ -79,7 +79,6 @@ fn is_connected(connection: &TcpStream) -> io::Result<bool> {
 builtins! {
     #[effects(EXTERNAL)]
     fn tcp_listen(world, host: Str, port: i64) -> Outcome<Native<Handle>> {
-        raise_descriptor_limit();
         let name = format!("{}:{port}", &*host);
         match listen(&host, checked_port(world, port)?) {
             Ok(listener) => Ok(Stream::create(world, Endpoint::Listener(listener), name)),
@@ -109,7 +108,6 @@ builtins! {
 
     #[effects(EXTERNAL)]
     fn tcp_connect(world, address: Str) -> Outcome<Native<Handle>> {
-        raise_descriptor_limit();
         open(world, address.parse().map_err(io::Error::other).and_then(TcpStream::connect), address.to_string())
     }
 

@@ -28,7 +28,7 @@ impl Default for Timers {
 }
 
 impl Timers {
-    fn now(&self) -> u64 {
+    pub fn now(&self) -> u64 {
         self.start.elapsed().as_nanos() as u64
     }
 

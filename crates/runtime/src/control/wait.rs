@@ -19,6 +19,8 @@ pub enum Wait {
     Nothing,
     /// Its next turn.
     Turn,
+    /// Its turn after the timers and streams that are ready. A handler, which cannot wait, goes on instead.
+    Pause,
     /// A deadline of the world's timers.
     Timer(u64),
     /// A key of the world's poller.
@@ -40,7 +42,7 @@ impl Wait {
     #[inline(always)]
     pub fn release(self, world: &mut World) {
         match self {
-            Self::Nothing | Self::Turn | Self::Timer(_) | Self::Readiness(_) => {}
+            Self::Nothing | Self::Turn | Self::Pause | Self::Timer(_) | Self::Readiness(_) => {}
             Self::Receive(channel) | Self::Send(channel) => world.release(channel),
             Self::Task(task) => world.release(task),
             Self::Scope(scope) => world.release(scope),
@@ -62,7 +64,9 @@ impl Wait {
     #[inline(always)]
     fn with_queue(self, world: &mut World, change: impl FnOnce(&mut Queue)) {
         match self {
-            Self::Nothing | Self::Turn | Self::Timer(_) => unreachable!("no queue holds a task that sleeps"),
+            Self::Nothing | Self::Turn | Self::Pause | Self::Timer(_) => {
+                unreachable!("no queue holds a task that sleeps")
+            }
             Self::Readiness(key) => world.control.poller().with_queue(key, change),
             Self::Receive(mut channel) => change(&mut channel.receivers),
             Self::Send(mut channel) => change(&mut channel.senders),
@@ -85,6 +89,7 @@ pub fn park(world: &mut World, mut task: Native<Task>, wait: Wait) {
     (task.state, task.wait) = (State::Waiting, wait);
     match wait {
         Wait::Turn => wake(world, task, Value::NULL),
+        Wait::Pause => task.wait = Wait::Timer(world.control.timers.add(world.control.timers.now(), task)),
         Wait::Timer(deadline) => task.wait = Wait::Timer(world.control.timers.add(deadline, task)),
         _ => {
             task.value = world.control.offered;

@@ -82,7 +82,7 @@ fn not_a_number(world: &mut World, text: Str, complaint: &str) -> Signal {
 /// An empty buffer for a string of `size` bytes, if there can be one.
 fn reserve(world: &mut World, size: Option<usize>) -> Outcome<String> {
     let mut buffer = String::new();
-    match size.filter(|&size| size <= LONGEST && buffer.try_reserve_exact(size).is_ok()) {
+    match size.filter(|&size| size <= LONGEST && crate::memory::fallibly(|| buffer.try_reserve_exact(size)).is_ok()) {
         Some(_) => Ok(buffer),
         None => Err(world.throw(ErrorKind::ValueError, "the string would be too long")),
     }

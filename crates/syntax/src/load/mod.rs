@@ -20,9 +20,6 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-/// Ample for the deepest tree that the parser accepts. Only the pages that are touched cost memory.
-const PARSER_STACK_BYTES: usize = 64 << 20;
-
 #[derive(Debug, Default)]
 pub struct Loaded {
     /// Also holds any manifest that a diagnostic points into.
@@ -47,7 +44,8 @@ pub struct Import {
     pub alias: Name,
 }
 
-/// `overlay` holds text that stands in for what is on disk, such as an editor's unsaved files.
+/// `overlay` holds text that stands in for what is on disk, such as an editor's unsaved files. Files are parsed on
+/// the caller's thread and pool, whose stacks need 64 MiB for the deepest tree that the parser accepts.
 pub fn load(entry: &Path, overlay: &HashMap<PathBuf, String>) -> Loaded {
     load_from(Path::new(""), entry, overlay)
 }
@@ -56,9 +54,6 @@ pub fn load(entry: &Path, overlay: &HashMap<PathBuf, String>) -> Loaded {
 pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathBuf, String>) -> Loaded {
     let files = Files::new(overlay);
     let manifest = LazyCell::new(|| Manifest::find(&files, working_directory, entry));
-    let pool = LazyCell::new(|| {
-        rayon::ThreadPoolBuilder::new().stack_size(PARSER_STACK_BYTES).build().expect("the parser's threads start")
-    });
     let mut loaded = Loaded::default();
     let mut found = Found::default();
     found.id_of(entry.to_path_buf());
@@ -68,7 +63,7 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
         let wave = loaded.files.len()..found.paths.len();
         let parsed: Vec<_> = match wave.len() {
             1 => wave.map(read).collect(),
-            _ => pool.install(|| wave.into_par_iter().map(read).collect()),
+            _ => wave.into_par_iter().map(read).collect(),
         };
         for (source, ast, diagnostics) in parsed {
             loaded.diagnostics.extend(diagnostics);

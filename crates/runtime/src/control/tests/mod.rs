@@ -94,7 +94,7 @@ fn check(expected_log: &[&str], expected_code: i32, main: Function) {
     // So that valgrind or a sanitizer sees each object.
     let system_allocator = true;
     let options = Options { stats: true, system_allocator, backend: (&raw const test).cast(), ..Options::default() };
-    let (code, statistics) = lifecycle::run_and_count(image, &|_| resume, options);
+    let (code, statistics) = lifecycle::run_and_count(image, &|_| resume, options, Default::default());
     assert_eq!(*test.log.lock().unwrap(), expected_log);
     assert_eq!((code, statistics.live), (expected_code, 0));
 }
