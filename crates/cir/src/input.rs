@@ -22,6 +22,6 @@ impl Input {
     }
 
     pub fn declare(&self) -> Program<'_> {
-        crate::resolve::declare(&self.loaded.files, &self.library)
+        crate::resolve::declare(&self.loaded, &self.library)
     }
 }

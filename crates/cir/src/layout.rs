@@ -132,5 +132,20 @@ fn describe(program: &Program, shape: &Shape, shape_number: u32, layout: &Layout
         };
         Field { name, offset: part.offset as u32, repr: part.repr }
     };
-    Class { name, kind, shape: shape_number, size: layout.size, fields: layout.parts.iter().map(field).collect() }
+    let origin = match shape {
+        Shape::Instance(id) => program.origin(program.boxes[*id].name, program.boxes[*id].span),
+        Shape::Variant(id) => {
+            let owner = &program.enums[program.variants[*id].owner];
+            program.origin(owner.name, owner.span)
+        }
+        _ => None,
+    };
+    Class {
+        name,
+        origin,
+        kind,
+        shape: shape_number,
+        size: layout.size,
+        fields: layout.parts.iter().map(field).collect(),
+    }
 }

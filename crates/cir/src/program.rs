@@ -1,12 +1,12 @@
 //! What a program declares, in all its files and the library.
 
 use crate::ir::{Body, Sym, ids};
-use crate::resolve::{Namespace, resolve_def};
+use crate::resolve::{Entity, Namespace, resolve_def};
 use crate::types::{Shape, Test};
 use cranelift_entity::PrimaryMap;
 use meguru_runtime::abi::class;
 use meguru_syntax::ast::{self, BoxKind};
-use meguru_syntax::{Diagnostic, FileId, Span};
+use meguru_syntax::{Diagnostic, FileId, Sources, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::OnceLock;
 
@@ -70,6 +70,8 @@ pub struct BoxInfo {
     pub birth_once: Vec<DefId>,
     /// Makes the instance of a static box.
     pub maker: Option<DefId>,
+    /// It only holds a global, in its field `value`.
+    pub is_global: bool,
     /// The library gives methods to this built-in type by declaring the box.
     pub extends: Option<Test>,
 }
@@ -139,6 +141,7 @@ pub struct Unit {
 }
 
 pub struct Program<'a> {
+    pub sources: &'a Sources,
     pub boxes: PrimaryMap<BoxId, BoxInfo>,
     pub enums: PrimaryMap<EnumId, EnumInfo>,
     pub variants: PrimaryMap<VariantId, VariantInfo>,
@@ -175,7 +178,15 @@ impl Program<'_> {
 
     /// A function of the library that the compiler itself calls.
     pub fn library_function(&self, name: &str) -> FuncId {
-        self.names.functions(self.first_library_file, name.into())[0].into()
+        self.own_functions(self.first_library_file, name.into()).next().expect("the library declares it").into()
+    }
+
+    /// Those that the file itself declares, the latest first.
+    pub fn own_functions(&self, file: FileId, name: Sym) -> impl Iterator<Item = DefId> {
+        self.names.declared(file, file, name).filter_map(|declaration| match declaration.entity {
+            Entity::Function { def, .. } => Some(def),
+            _ => None,
+        })
     }
 
     pub fn library_variant(&self, name: &str) -> VariantId {
@@ -231,10 +242,11 @@ impl Program<'_> {
 
     pub fn shape_name(&self, shape: &Shape) -> String {
         match shape {
-            Shape::Instance(id) => self.boxes[*id].name.to_string(),
+            Shape::Instance(id) => self.distinct_name(self.boxes[*id].name, self.boxes[*id].span),
             Shape::Variant(id) => {
-                let variant = &self.variants[*id];
-                format!("{}::{}", self.enums[variant.owner].name, variant.name)
+                let (variant, owner) = (&self.variants[*id], &self.enums[self.variants[*id].owner]);
+                let origin = self.origin(owner.name, owner.span).map(|origin| format!(" of {origin}"));
+                format!("{}::{}{}", owner.name, variant.name, origin.unwrap_or_default())
             }
             Shape::Tuple(length) => format!("({})", vec!["_"; *length as usize].join(", ")),
             Shape::Record(names) => format!("{{{}}}", names.iter().map(Sym::as_str).collect::<Vec<_>>().join(", ")),

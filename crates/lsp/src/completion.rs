@@ -5,6 +5,7 @@ use crate::position::offset;
 use crate::workspace::{Analysis, Cursor, Workspace};
 use ls_types::{CompletionItem, CompletionItemKind as Item, TextDocumentPositionParams};
 use meguru_cir::check::{MemberInfo, members};
+use meguru_cir::ir::Sym;
 use meguru_cir::program::{Def, DefKind};
 use meguru_cir::resolve::Entity;
 use meguru_cir::types::{Shape, Type, TypeTable};
@@ -43,8 +44,8 @@ fn candidates<'a>(analysis: &'a Analysis, cursor: Cursor) -> Option<Candidates<'
     let word = names.word_at(cursor)?;
     let mut before = lex(cursor.file, text).tokens;
     before.retain(|token| token.start < word.start);
-    let entity =
-        before.iter().nth_back(1).and_then(|owner| program.names.entity(cursor.file, text[owner.range()].into()));
+    let owner = before.iter().nth_back(1).map(|owner| names.path_at(Span::new(cursor.file, owner.range())));
+    let entity = owner.as_ref().and_then(|owner| Some(program.find_path(owner, Entity::is_type).ok()??.entity));
     Some(match (before.last().map(|token| token.kind), entity) {
         (Some(Kind::ColonColon), Some(Entity::Enum(id))) => {
             let variants = program.enums[id].variants.iter();
@@ -52,17 +53,34 @@ fn candidates<'a>(analysis: &'a Analysis, cursor: Cursor) -> Option<Candidates<'
         }
         (Some(Kind::ColonColon), _) => Vec::new(),
         (Some(Kind::Dot | Kind::QuestionDot), _) => {
-            let found = names.members(word, None).unwrap_or_else(|| {
-                let mut table = TypeTable::default();
-                let Some(Entity::Box(id)) = entity else { return members(program, &table, Type::ANY, None) };
-                let instance = table.new_atom(Shape::Instance(id), program);
-                let ty = table.of_atoms([instance]);
-                members(program, &table, ty, None)
-            });
-            found.iter().filter(|member| member.name != "birth").map(member).collect()
+            let modules = program.modules_of(&names.path_at(word));
+            let found = match entity.and_then(Entity::as_box) {
+                None if !modules.is_empty() => Vec::new(),
+                owner => names.members(word, None).unwrap_or_else(|| {
+                    let mut table = TypeTable::default();
+                    let Some(id) = owner else { return members(program, &table, Type::ANY, None) };
+                    let instance = table.new_atom(Shape::Instance(id), program);
+                    let ty = table.of_atoms([instance]);
+                    members(program, &table, ty, None)
+                }),
+            };
+            let exported = modules.into_iter().flat_map(|module| program.names.exports(module)).map(declared);
+            found.iter().filter(|member| member.name != "birth").map(member).chain(exported).collect()
         }
         _ => [locals(analysis, &names, word, &before), globals(analysis, word)].concat(),
     })
+}
+
+fn declared((name, entity): (Sym, Entity)) -> (&'static str, Item) {
+    let kind = match entity {
+        Entity::Box(_) | Entity::StaticBox(_) => Item::CLASS,
+        Entity::Enum(_) => Item::ENUM,
+        Entity::Variant(_) => Item::ENUM_MEMBER,
+        Entity::Global(_) => Item::VARIABLE,
+        Entity::Function { .. } => Item::FUNCTION,
+        Entity::Module(_) => Item::MODULE,
+    };
+    (name.as_str(), kind)
 }
 
 fn member(member: &MemberInfo) -> (&'static str, Item) {
@@ -95,14 +113,7 @@ fn locals<'a>(analysis: &'a Analysis, names: &Names, word: Span, before: &[Token
 }
 
 fn globals(analysis: &Analysis, word: Span) -> Candidates<'static> {
-    let namespace = &analysis.program.names;
-    let kind = |name| match namespace.entity(word.file, name) {
-        Some(Entity::Box(_)) => Item::CLASS,
-        Some(Entity::Enum(_)) => Item::ENUM,
-        Some(Entity::Global(_)) => Item::VARIABLE,
-        None => Item::FUNCTION,
-    };
-    let declared = namespace.all(word.file).map(|name| (name.as_str(), kind(name)));
+    let declared = analysis.program.names.all(word.file).map(declared);
     let built_in = builtins::all().iter().flat_map(|builtin| builtin.functions).map(|&name| (name, Item::FUNCTION));
     let predeclared = analysis.program.variants.values().filter(|variant| analysis.program.in_library(variant.span));
     declared.chain(built_in).chain(predeclared.map(|variant| (variant.name.as_str(), Item::ENUM_MEMBER))).collect()

@@ -5,6 +5,7 @@ use meguru_cir::check::{Certain, MemberInfo, members};
 use meguru_cir::ir::Sym;
 use meguru_cir::program::DefId;
 use meguru_cir::types::Type;
+use meguru_syntax::ast::{Name, Path};
 use meguru_syntax::lexer::lex;
 use meguru_syntax::{FileId, Span};
 use std::collections::{HashMap, HashSet};
@@ -57,6 +58,16 @@ impl<'a> Names<'a> {
         Some(members(program, &self.defs[index].1.table, receiver, wanted))
     }
 
+    /// The word, with the one before it if a `.` joins them.
+    pub fn path_at(&self, word: Span) -> Path {
+        let sources = &self.analysis.loaded.sources;
+        let name = |span| Name { text: sources.text(span).into(), span };
+        let before = self.words[..self.words.partition_point(|other| other.start < word.start)].last();
+        let is_joined =
+            |before: &&Span| sources.text(Span { start: before.end, end: word.start, ..word }).trim() == ".";
+        Path { module: before.filter(is_joined).copied().map(name), name: name(word) }
+    }
+
     /// The places that may declare the word.
     pub fn declarations(&self, word: Span) -> Vec<Span> {
         let (program, name) = (&self.analysis.program, Sym::from(self.analysis.loaded.sources.text(word)));
@@ -68,12 +79,9 @@ impl<'a> Names<'a> {
         }
         let Some(members) = self.members(word, Some(name)) else {
             // Annotations, parents and aliases name a declaration without being code.
-            return program
-                .names
-                .entity(word.file, name)
-                .map(|entity| program.entity_span(entity))
-                .into_iter()
-                .collect();
+            let path = self.path_at(word);
+            let found = program.find_path(&path, |entity| entity.is_type() || entity.is_value());
+            return found.ok().flatten().map(|declaration| declaration.span).into_iter().collect();
         };
         let mut found: Vec<Span> = members.iter().filter_map(|member| member.span).collect();
         found.sort();

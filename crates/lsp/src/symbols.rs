@@ -2,7 +2,7 @@
 
 use crate::position::range;
 use ls_types::{DocumentSymbol, SymbolKind};
-use meguru_syntax::ast::{BoxKind, Decl, Function, Member, Name};
+use meguru_syntax::ast::{BoxKind, Decl, DeclKind, Function, Member, Name};
 use meguru_syntax::{FileId, SourceFile, Span, parse};
 
 pub fn symbols(file: &SourceFile) -> Vec<DocumentSymbol> {
@@ -25,19 +25,19 @@ pub fn symbols(file: &SourceFile) -> Vec<DocumentSymbol> {
         Member::Method(method) | Member::StaticMethod(method) => Some(function(method, SymbolKind::METHOD)),
         Member::StaticInit(_) => None,
     };
-    let declaration = |decl: &Decl| match decl {
-        Decl::Box(decl) => {
+    let declaration = |decl: &Decl| match &decl.kind {
+        DeclKind::Box(decl) => {
             let kind = if decl.kind == BoxKind::Interface { SymbolKind::INTERFACE } else { SymbolKind::CLASS };
             symbol(&decl.name, kind, decl.span, Some(decl.members.iter().filter_map(member).collect()))
         }
-        Decl::Enum(decl) => {
+        DeclKind::Enum(decl) => {
             let variants =
                 decl.variants.iter().map(|variant| symbol(&variant.name, SymbolKind::ENUM_MEMBER, variant.span, None));
             symbol(&decl.name, SymbolKind::ENUM, decl.span, Some(variants.collect()))
         }
-        Decl::Function(declared) => function(declared, SymbolKind::FUNCTION),
-        Decl::StaticMethod { function: declared, .. } => function(declared, SymbolKind::METHOD),
-        Decl::Global(global) => symbol(&global.name, SymbolKind::VARIABLE, global.span, None),
+        DeclKind::Function(declared) => function(declared, SymbolKind::FUNCTION),
+        DeclKind::StaticMethod { function: declared, .. } => function(declared, SymbolKind::METHOD),
+        DeclKind::Global(global) => symbol(&global.name, SymbolKind::VARIABLE, global.span, None),
     };
     parse(FileId::default(), &file.text).file.decls.iter().map(declaration).collect()
 }

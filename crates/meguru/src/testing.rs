@@ -99,7 +99,9 @@ fn find_tests(input: &Input, program: &Program, filter: &str) -> Vec<DefId> {
         let name = function.name.text.as_str().into();
         let is_current = match def.owner {
             Some(owner) => program.method(owner, name, 0) == Some(id),
-            None => program.names.functions(program.entry_file, name).contains(&id),
+            None => {
+                program.own_functions(program.entry_file, name).find(|&def| program.defs[def].arity() == 0) == Some(id)
+            }
         };
         let reason = match (def.arity(), is_current) {
             (0, true) => {

@@ -68,14 +68,127 @@ fn files_may_import_each_other_and_only_the_entry_runs() {
     assert_eq!(folder.meguru(&["even.hako"]).output(), "true\n");
 }
 
+#[track_caller]
+fn assert_prints(expected: &str, files: &[(&str, &str)]) {
+    let folder = Folder::with(files);
+    for flags in [&["run"][..], &["run", "-O0"]] {
+        assert_eq!(folder.meguru(&[flags, &["app.hako"]].concat()).output(), expected);
+    }
+}
+
 #[test]
-fn on_a_clash_a_file_sees_its_own_name_or_else_the_last_loaded() {
+fn a_file_sees_its_own_names_then_the_nearest_imports() {
+    assert_prints(
+        "[app, near, far, own, 3]\n",
+        &[
+            ("app.hako", "using near\nusing other\nglobal own = 'app'\nprint([own, f(), g(), viaOther(), f(1, 2)])"),
+            ("near.hako", "using far\nfunction f() { return 'near' }\nfunction own() { }"),
+            ("far.hako", "global f = 0\nfunction g() { return 'far' }"),
+            ("other.hako", "using deep\nfunction f(a, b) { return a + b }\nfunction viaOther() { return own() }"),
+            ("deep.hako", "function own() { return 'own' }"),
+        ],
+    );
+}
+
+#[test]
+fn the_library_comes_before_a_file_that_is_not_imported() {
+    assert_prints(
+        "[0, 1] 5\n",
+        &[
+            (
+                "app.hako",
+                "using lib\nfunction range(a, b) { }\nfunction print(x) { }\nfunction hook() { return 5 }\nshow()",
+            ),
+            ("lib.hako", "function show() { print(f'{range(0, 2).collect()} {hook()}') }"),
+        ],
+    );
+}
+
+#[test]
+fn two_at_one_step_are_an_error_only_where_the_name_is_used() {
+    let twin = "function f() { }\nbox B { }\nenum E { V }\nglobal g = 1\nstatic box S { m() { } }";
+    for usage in ["f()", "print(f)", "new B()", "E::V", "print(g)", "g += 1", "S.m()", "local b: B", "box C from B { }"] {
+        let app = format!("using one\nusing two\n{usage}");
+        let folder = Folder::with(&[("app.hako", &app), ("one.hako", twin), ("two.hako", twin)]);
+        folder.meguru(&["check", "app.hako"]).assert_ends(1, &["app.hako:3:", "both one.hako and two.hako"]);
+    }
+    assert_prints("1\n", &[("app.hako", "using one\nusing two\nprint(one.g)"), ("one.hako", twin), ("two.hako", twin)]);
+}
+
+#[test]
+fn an_alias_reaches_every_kind_of_declaration() {
+    let module = "box Item { birth(n) { me.n = n }  static unit() { return 1 }  size() { return me.n } }
+        enum Kind { Dot, Line(IntegerBox) }
+        static box One { x = 1 }
+        static box Two { y() { return 2 } }
+        global count = 0
+        function twice(n) { return n * 2 }";
+    let app = "using a as A
+        using b as B
+        box Big from A.Item { size() { return from A.Item.size() + from Item.size() } }
+        function size(item: A.Item) { return item.size() }
+        A.count += 5
+        A.One.x = 7
+        print([A.count, B.count, A.One.x, B.One.x, A.Two.y(), A.Item.unit(), [1].map(A.twice), size(new Big(2))])
+        for value in [A.Kind::Dot, B.Kind::Dot, A.Kind::Line(3), B.Kind::Line(4), new A.Item(5), new B.Item(6)] {
+            print(match value { A.Kind::Dot => 'a', B.Dot => 'b', A.Line(n) => n, B.Item(item) => item.n, _ => '-' })
+        }
+        try { throw new B.Item(1) } catch (A.Item e) { print('a') } catch (B.Item e) { print(e.is('B.Item')) }
+        try { size([new B.Item(1)][0]) } catch (e) { print(e.message()) }";
+    assert_prints(
+        "[5, 0, 7, 1, 2, 1, [2], 4]\na\nb\n3\n-\n-\n6\ntrue\nparameter `item` must be Item of a.hako, not Item of b.hako\n",
+        &[("app.hako", app), ("a.hako", module), ("b.hako", module)],
+    );
+}
+
+#[test]
+fn an_alias_gives_way_to_a_box_after_new_and_to_a_local_that_is_not_its_callee() {
+    let app = "using './tally.hako' as Tally
+        using text
+        function f(text) { return [text.trim(), text.shout('a')] }
+        print([new Tally().n, Tally.seven(), Tally.make().n, f(' x ')])";
+    let tally = "box Tally { n = 1  static make() { return new Tally() } }\nstatic box Tools { seven() { return 7 } }";
+    let text = "function shout(s) { return s + '!' }";
+    assert_prints("[1, 7, 1, [x, a!]]\n", &[("app.hako", app), ("tally.hako", tally), ("text.hako", text)]);
+}
+
+#[test]
+fn a_private_declaration_stays_in_its_file() {
+    let module = "private function f() { return 1 }\nprivate global g = 2\nprivate enum E { V }\nfunction h() { return f() + g }";
+    for usage in ["f()", "print(g)", "E::V", "m.f()"] {
+        let folder = Folder::with(&[("app.hako", &format!("using m\n{usage}")), ("m.hako", module)]);
+        folder.meguru(&["app.hako"]).assert_ends(1, &["app.hako:2:", "private to its file"]);
+    }
+    let other = "function f() { return 9 }";
+    assert_prints("[9, 3]\n", &[("app.hako", "using m\nusing n\nprint([f(), h()])"), ("m.hako", module), ("n.hako", other)]);
+}
+
+#[test]
+fn a_stale_dotted_name_is_a_warning_under_module_roots() {
     let folder = Folder::with(&[
-        ("app.hako", "using first\nusing second\nprint([name(), fromFirst()])"),
-        ("first.hako", "function name() { return 1 }\nfunction fromFirst() { return name() }"),
-        ("second.hako", "function name() { return 2 }"),
+        ("hako.toml", "[module_roots]\nshop = 'shop'"),
+        ("app.hako", "using shop.prices as P\nusing shop.till\nprint(total())"),
+        ("shop/prices.hako", "static box Prices { of(n) { return n * 5 } }"),
+        ("shop/till.hako", "using old.prices as P\nfunction total() { return P.of(2) }"),
     ]);
-    assert_eq!(folder.meguru(&["app.hako"]).output(), "[2, 1]\n");
+    assert_eq!(folder.meguru(&["app.hako"]).stdout, "10\n");
+    folder.meguru(&["check", "app.hako"]).assert_ends(0, &["warning", "old.prices"]);
+}
+
+#[test]
+fn each_file_resolves_by_the_manifests_above_its_real_place() {
+    let folder = Folder::with(&[
+        ("hako.toml", "[modules]\nouter = 'outer.hako'\nconfig = 'wrong.hako'"),
+        ("outer.hako", "function outer() { return 'outer' }"),
+        ("tool/hako.toml", "[modules]\nconfig = 'own.hako'"),
+        ("tool/own.hako", "function config() { return 'own' }"),
+        ("tool/beside.hako", "function beside() { return 'beside' }"),
+        ("tool/main.hako", "using config\nusing outer\nusing './beside.hako'\nprint([config(), outer(), beside()])"),
+    ]);
+    std::os::unix::fs::symlink("tool/main.hako", folder.path("link")).unwrap();
+    for entry in ["tool/main.hako", "link"] {
+        assert_eq!(folder.meguru(&[entry]).output(), "[own, outer, beside]\n");
+    }
 }
 
 #[test]

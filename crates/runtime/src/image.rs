@@ -27,6 +27,8 @@ pub struct Image {
 pub struct Class {
     /// The name of the box or variant.
     pub name: Text,
+    /// The file that declares it, if messages need that to tell it from another type of its name.
+    pub origin: Option<String>,
     pub kind: ClassKind,
     /// One variant, tuple length or set of record fields can have several layouts. They share this number.
     pub shape: u32,

@@ -67,6 +67,14 @@ impl Program {
         std::iter::successors(list.get(word as u32 as usize), |site| list.get(site.caller? as usize))
     }
 
+    /// The name of a type as messages give it.
+    pub fn distinct_type_name(&self, class: ClassId) -> String {
+        match self.class(class).and_then(|described| described.origin.as_ref()) {
+            Some(origin) => format!("{} of {origin}", self.type_name(class)),
+            None => self.type_name(class).into(),
+        }
+    }
+
     /// What `type_name()` gives for a value of this class.
     pub fn type_name(&self, class: ClassId) -> &str {
         let Some(described) = self.class(class) else { return class::name(class) };

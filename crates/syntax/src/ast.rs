@@ -9,6 +9,19 @@ pub struct Name {
     pub span: Span,
 }
 
+/// A declaration's name, perhaps after that of the module which has it: `Shape`, or `Geometry.Shape`.
+#[derive(Debug, Clone)]
+pub struct Path {
+    pub module: Option<Name>,
+    pub name: Name,
+}
+
+impl From<Name> for Path {
+    fn from(name: Name) -> Path {
+        Path { module: None, name }
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct File {
     pub usings: Vec<Using>,
@@ -27,7 +40,14 @@ pub struct Using {
 }
 
 #[derive(Debug, Clone)]
-pub enum Decl {
+pub struct Decl {
+    pub kind: DeclKind,
+    /// Other files do not see it.
+    pub private: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum DeclKind {
     Box(BoxDecl),
     Enum(EnumDecl),
     Function(Function),
@@ -61,8 +81,8 @@ pub struct BoxDecl {
     pub kind: BoxKind,
     pub name: Name,
     pub type_params: Vec<Name>,
-    pub parents: Vec<Name>,
-    pub interfaces: Vec<Name>,
+    pub parents: Vec<Path>,
+    pub interfaces: Vec<Path>,
     /// In written order.
     pub members: Vec<Member>,
     pub span: Span,
@@ -145,10 +165,10 @@ pub enum Payload<Positional, Named> {
     Named(Vec<Named>),
 }
 
-/// `a.Name` keeps only `Name`, and `T[]` is `ArrayBox<T>`. Short names such as `Int` stay as written.
+/// `T[]` is `ArrayBox<T>`. Short names such as `Int` stay as written.
 #[derive(Debug, Clone)]
 pub struct Type {
-    pub name: Name,
+    pub path: Path,
     pub args: Vec<Type>,
     pub span: Span,
 }
@@ -244,7 +264,7 @@ pub enum ForSource {
 
 #[derive(Debug, Clone)]
 pub struct Catch {
-    pub ty: Option<Name>,
+    pub ty: Option<Path>,
     pub binding: Option<Name>,
     pub body: Block,
     pub span: Span,
@@ -316,7 +336,12 @@ pub enum ExprKind {
     },
     /// `from Parent.name(args)`
     ParentCall {
-        parent: Box<Name>,
+        parent: Box<Path>,
+        name: Name,
+        args: Vec<Expr>,
+    },
+    /// `externcall "name"(args)`
+    ExternCall {
         name: Name,
         args: Vec<Expr>,
     },
@@ -345,7 +370,7 @@ pub enum ExprKind {
 
 #[derive(Debug, Clone)]
 pub struct VariantExpr {
-    pub enum_name: Name,
+    pub enum_name: Path,
     pub name: Name,
     pub payload: Payload<Expr, (Name, Expr)>,
 }
@@ -412,10 +437,10 @@ pub enum PatternKind {
     Tuple(Vec<Pattern>),
     /// `{ x }` is `{ x: x }`.
     Record(Vec<(Name, Pattern)>),
-    /// A variant or a box type: `E::V`, `V(p)`, `V { f: p }`, `IntegerBox(n)`.
+    /// A variant or a box type: `E::V`, `V(p)`, `V { f: p }`, `IntegerBox(n)`, `Module.V(p)`.
     Constructor {
-        enum_name: Option<Name>,
-        name: Name,
+        enum_name: Option<Box<Path>>,
+        name: Box<Path>,
         payload: Payload<Pattern, (Name, Pattern)>,
     },
     /// `[a, b, ..rest]`; the rest of a bare `..` is a wildcard.

@@ -126,10 +126,29 @@ impl Print for Using {
     }
 }
 
+impl Print for Path {
+    fn print(&self, p: &mut Printer) {
+        p.word(&dotted(self));
+    }
+}
+
+fn dotted(path: &Path) -> String {
+    match &path.module {
+        Some(module) => format!("{}.{}", module.text, path.name.text),
+        None => path.name.text.to_string(),
+    }
+}
+
 impl Print for Decl {
     fn print(&self, p: &mut Printer) {
+        if self.private { p.node("private", &[&self.kind]) } else { self.kind.print(p) }
+    }
+}
+
+impl Print for DeclKind {
+    fn print(&self, p: &mut Printer) {
         match self {
-            Decl::Box(decl) => p.node(
+            DeclKind::Box(decl) => p.node(
                 match decl.kind {
                     BoxKind::Instance => "box",
                     BoxKind::Static => "static-box",
@@ -143,10 +162,10 @@ impl Print for Decl {
                     &Lines(&decl.members),
                 ],
             ),
-            Decl::Enum(decl) => p.node("enum", &[&decl.name, &decl.type_params, &Lines(&decl.variants)]),
-            Decl::Function(function) => p.node("function", &[function]),
-            Decl::StaticMethod { owner, function } => p.node("static-method", &[owner, function]),
-            Decl::Global(global) => p.node("global", &[&global.name, &Tagged(":", &global.ty), &global.init]),
+            DeclKind::Enum(decl) => p.node("enum", &[&decl.name, &decl.type_params, &Lines(&decl.variants)]),
+            DeclKind::Function(function) => p.node("function", &[function]),
+            DeclKind::StaticMethod { owner, function } => p.node("static-method", &[owner, function]),
+            DeclKind::Global(global) => p.node("global", &[&global.name, &Tagged(":", &global.ty), &global.init]),
         }
     }
 }
@@ -199,7 +218,7 @@ impl Print for Param {
 
 impl Print for Type {
     fn print(&self, p: &mut Printer) {
-        if self.args.is_empty() { self.name.print(p) } else { p.node(&self.name.text, &[&self.args]) }
+        if self.args.is_empty() { self.path.print(p) } else { p.node(&dotted(&self.path), &[&self.args]) }
     }
 }
 
@@ -301,6 +320,7 @@ impl Print for Expr {
                 p.node(if *optional { "?.call" } else { ".call" }, &[receiver, name, args]);
             }
             ExprKind::ParentCall { parent, name, args } => p.node("from", &[parent, name, args]),
+            ExprKind::ExternCall { name, args } => p.node("externcall", &[name, args]),
             ExprKind::Await(future) => p.node("await", &[future]),
             ExprKind::Weak(value) => p.node("weak", &[value]),
             ExprKind::Propagate(value) => p.node("?", &[value]),

@@ -7,7 +7,7 @@ use super::outline::Assignments;
 use super::problem::Problem;
 use super::values::{Summary, Values};
 use super::{Certain, Known};
-use crate::ir::{BinaryOp, Label, Literal, Member, Node, NodeId, Op, Var};
+use crate::ir::{Arm, BinaryOp, Label, Literal, Member, Node, NodeId, Op, UnaryOp, Var};
 use crate::matching::{Check, Pattern, PatternKind, Step, check_coverage};
 use crate::program::{Annotation, DefId, DefKind, FuncId, Program};
 use crate::rules;
@@ -31,6 +31,23 @@ pub struct Context<'p> {
     inspected: Option<Certain>,
 }
 
+/// Whether control comes to a point.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    #[default]
+    Never,
+    /// Only past a test that the types decide the other way. Such code gets errors, but no warning that it throws.
+    Guarded,
+    Possible,
+}
+
+/// The jumps that leave a label.
+#[derive(Clone, Copy, Default)]
+struct Exits {
+    count: u32,
+    reach: Reach,
+}
+
 /// The walk over one body.
 pub struct Walk<'c, 'p> {
     pub context: &'c mut Context<'p>,
@@ -41,9 +58,9 @@ pub struct Walk<'c, 'p> {
     continuation: Type,
     /// The calls of one-shot continuations that lead here with no way to turn aside.
     pub resumed: Vec<Resumption>,
-    reachable: bool,
-    /// How many reachable jumps leave each label, and how many jumps have not yet met their target.
-    exits: SecondaryMap<Label, u32>,
+    reach: Reach,
+    exits: SecondaryMap<Label, Exits>,
+    /// How many jumps have not yet met their target.
     open_jumps: u32,
     result: Type,
 }
@@ -91,7 +108,7 @@ impl<'p> Context<'p> {
             types: SecondaryMap::with_capacity(body.vars.len()),
             continuation,
             resumed: Vec::new(),
-            reachable: true,
+            reach: Reach::Possible,
             exits: SecondaryMap::new(),
             open_jumps: 0,
             result: Type::NEVER,
@@ -111,7 +128,10 @@ impl<'p> Walk<'_, 'p> {
 
     /// Gives the type of what has been reported, from which nothing more follows.
     pub fn report(&mut self, span: Span, problem: Problem) -> Type {
-        self.context.diagnostics.push(problem.word(span, &self.context.values));
+        let diagnostic = problem.word(span, &self.context.values);
+        if diagnostic.is_error() || self.reach == Reach::Possible {
+            self.context.diagnostics.push(diagnostic);
+        }
         Type::ANY
     }
 
@@ -179,10 +199,14 @@ impl<'p> Walk<'_, 'p> {
     }
 
     fn jump(&mut self, node: &Node) {
-        if std::mem::take(&mut self.reachable) {
+        let reach = std::mem::take(&mut self.reach);
+        if reach != Reach::Never {
             match node.op {
                 Op::Return => self.result = self.context.values.union(self.result, self.types[node.args[0]]),
-                Op::Exit(label) => self.exits[label] += 1,
+                Op::Exit(label) => {
+                    self.exits[label].count += 1;
+                    self.exits[label].reach = self.exits[label].reach.max(reach);
+                }
                 _ => {}
             }
             self.open_jumps += 1;
@@ -191,74 +215,120 @@ impl<'p> Walk<'_, 'p> {
     }
 
     /// Walks a region that may not run, and tells whether its end is reached.
-    fn branch(&mut self, region: &[NodeId], reachable: bool) -> bool {
+    fn branch(&mut self, region: &[NodeId], reach: Reach) -> Reach {
         self.resumed.clear();
-        self.reachable = reachable;
+        self.reach = reach;
         self.sequence(region);
-        self.reachable
+        self.reach
     }
 
     fn construct(&mut self, node: &Node) {
         if matches!(node.op, Op::Scope) {
             return self.sequence(&node.regions[0]);
         }
-        let (entered, resumed, open_jumps) = (self.reachable, self.resumed.clone(), self.open_jumps);
-        node.dst.into_iter().for_each(|var| self.types[var] = Type::ANY);
-        self.reachable = match &node.op {
+        let (entered, resumed, open_jumps) = (self.reach, self.resumed.clone(), self.open_jumps);
+        if let Some(var) = node.dst {
+            self.types[var] = Type::ANY;
+        }
+        self.reach = match &node.op {
             Op::If => self.conditional(node),
             Op::Block(label) | Op::Loop(label) => {
                 self.sequence(&node.regions[0]);
-                self.open_jumps -= self.exits[*label];
-                self.exits[*label] > 0 || self.reachable && matches!(node.op, Op::Block(_))
+                let exits = self.exits[*label];
+                self.open_jumps -= exits.count;
+                if matches!(node.op, Op::Block(_)) { exits.reach.max(self.reach) } else { exits.reach }
             }
             Op::For(label) => {
                 self.branch(&node.regions[0], entered);
-                self.open_jumps -= self.exits[*label];
+                self.open_jumps -= self.exits[*label].count;
                 entered
             }
             Op::Try => {
                 self.sequence(&node.regions[0]);
-                self.reachable | self.branch(&node.regions[1], entered)
+                self.reach.max(self.branch(&node.regions[1], entered))
             }
             Op::Cleanup(_) => {
                 self.handled(node);
-                let passed = self.reachable;
-                passed & self.apart(|this| this.branch(&node.regions[1], entered))
+                self.reach.min(self.apart(|this| this.branch(&node.regions[1], entered)))
             }
-            op => {
-                if let Op::Match(arms) = op {
-                    self.context.diagnostics.extend(check_coverage(self.context.program, arms, node.span));
-                    let patterns =
-                        arms.iter().flat_map(|arm| arm.guard.iter().map(|guard| &guard.0).chain([&arm.pattern]));
-                    patterns.for_each(|pattern| self.bind(pattern, self.types[node.args[0]]));
-                }
-                // The guard of an arm goes on to its body, and not past the `match`.
-                let is_guard = |at: usize| matches!(op, Op::Match(_)) && at.is_multiple_of(2);
-                let regions = node.regions.iter().enumerate();
-                regions.fold(false, |passed, (at, region)| passed | (self.branch(region, entered) && !is_guard(at)))
-            }
+            Op::Match(arms) => self.matching(node, arms),
+            _ => node.regions.iter().map(|region| self.branch(region, entered)).max().unwrap_or(entered),
         };
         self.resumed = if self.open_jumps == open_jumps { resumed } else { Vec::new() };
     }
 
-    fn conditional(&mut self, node: &Node) -> bool {
+    fn matching(&mut self, node: &Node, arms: &[Arm]) -> Reach {
+        self.context.diagnostics.extend(check_coverage(self.context.program, arms, node.span));
+        let (entered, subject, mut passed) = (self.reach, self.types[node.args[0]], Reach::Never);
+        for (arm, regions) in arms.iter().zip(node.regions.chunks(2)) {
+            if let Some((pattern, _)) = &arm.guard {
+                self.bind(pattern, subject);
+            }
+            self.bind(&arm.pattern, subject);
+            let never_fits = match &arm.pattern.kind {
+                PatternKind::Check(checks, _) => matches!(checks[0], Check::Is(test) if self.values().fails(subject, &[test])),
+                _ => false,
+            };
+            let reach = if never_fits { entered.min(Reach::Guarded) } else { entered };
+            self.branch(&regions[0], reach);
+            passed = passed.max(self.branch(&regions[1], reach));
+        }
+        passed
+    }
+
+    fn conditional(&mut self, node: &Node) -> Reach {
         let rule = "a condition must be a boolean, a number or a string";
         self.expect(node, &[Test::Primitive(rules::CONDITION)], rule);
-        let entered = self.reachable;
+        let decided = self.outcome(node.args[0]);
+        let [then, otherwise] =
+            [true, false].map(|way| if decided == Some(!way) { self.reach.min(Reach::Guarded) } else { self.reach });
         // `?.` and `??` test a temporary of their own for null.
         let tested = self.assignments.first(node.args[0]).and_then(|test| match test.op {
             Op::Is(Test::Primitive(Type::NULL)) => Some(test.args[0]),
             _ => None,
         });
         let Some(var) = tested.filter(|&var| self.assignments.body.vars[var].name.is_none()) else {
-            return self.branch(&node.regions[0], entered) | self.branch(&node.regions[1], entered);
+            return self.branch(&node.regions[0], then).max(self.branch(&node.regions[1], otherwise));
         };
         let whole = std::mem::replace(&mut self.types[var], Type::NULL);
-        let passed = self.branch(&node.regions[0], entered);
+        let passed = self.branch(&node.regions[0], then);
         self.types[var] = whole.without(Type::NULL);
-        let passed = passed | self.branch(&node.regions[1], entered);
+        let passed = passed.max(self.branch(&node.regions[1], otherwise));
         self.types[var] = whole;
         passed
+    }
+
+    /// The value of a condition, if the certain types decide it.
+    fn outcome(&mut self, condition: Var) -> Option<bool> {
+        let ty = self.types[condition];
+        if ty == Type::TRUE || ty == Type::FALSE {
+            return Some(ty == Type::TRUE);
+        }
+        let test = self.assignments.first(condition).filter(|_| !self.assignments.several(condition))?;
+        match (&test.op, &test.args[..]) {
+            (Op::Copy, &[other]) => self.outcome(other),
+            (Op::Unary(UnaryOp::Not), &[other]) => self.outcome(other).map(|holds| !holds),
+            (&Op::Is(wanted), &[value]) => self.passes(self.types[value], wanted),
+            (Op::Member(Member::Method(name)), &[value, written]) if name.as_str() == "is" => {
+                let Literal::String(written) = self.assignments.literal(written)? else { return None };
+                self.passes(self.types[value], self.context.program.type_named(test.span.file, written)?)
+            }
+            (&Op::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne)), &[left, right]) => {
+                let other = match (self.types[left], self.types[right]) {
+                    (Type::NULL, other) | (other, Type::NULL) => other,
+                    _ => return None,
+                };
+                (other == Type::NULL).then_some(op == BinaryOp::Eq)
+            }
+            _ => None,
+        }
+    }
+
+    fn passes(&mut self, ty: Type, test: Test) -> Option<bool> {
+        if self.values().fails(ty, &[test]) {
+            return Some(false);
+        }
+        (!ty.may_be(Type::UNKNOWN) && self.values().narrow(ty, test) == ty).then_some(true)
     }
 
     fn bind(&mut self, pattern: &Pattern, ty: Type) {
@@ -301,10 +371,11 @@ impl<'p> Walk<'_, 'p> {
             },
             Op::Binary(op) => self.binary(node, *op),
             Op::Annotated(annotation) => self.annotated(node, *annotation),
-            Op::Require(test, _) => {
+            Op::Require(test, _) => self.values().of_test(*test),
+            Op::RangeBound(_) => {
                 self.expect_called(node.args[0]);
-                self.expect(node, &[*test], "the bounds of a range must be integers");
-                self.values().of_test(*test)
+                self.expect(node, &[Test::Primitive(Type::INT)], "the bounds of a range must be integers");
+                Type::INT
             }
             Op::Make(Shape::Cell { .. }) => Type::ANY,
             Op::Make(shape) => {

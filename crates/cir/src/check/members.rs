@@ -1,8 +1,7 @@
 //! The members that a type declares, for the warning about a missing one and for editors.
 
 use crate::ir::Sym;
-use crate::program::{BoxId, BoxInfo, Program};
-use crate::resolve::Entity;
+use crate::program::{BoxId, Program};
 use crate::rules::OF_EVERY_VALUE;
 use crate::types::{Shape, Test, Type, TypeTable};
 use meguru_runtime::abi::class;
@@ -71,9 +70,7 @@ impl Members<'_> {
 
     fn of_any_object(&mut self) {
         let program = self.program;
-        let is_global =
-            |info: &BoxInfo| matches!(program.names.entity(info.span.file, info.name), Some(Entity::Global(_)));
-        for (id, _) in program.boxes.iter().filter(|(_, info)| info.extends.is_none() && !is_global(info)) {
+        for (id, _) in program.boxes.iter().filter(|(_, info)| info.extends.is_none() && !info.is_global) {
             self.of_box(id);
         }
         for class in class::ARRAY..class::FIRST_PRIVATE {

@@ -56,6 +56,8 @@ struct Known {
     outlines: SecondaryMap<DefId, Outline>,
     /// Fields need no declaration, so any instance may have one of these.
     assigned_fields: FxHashSet<Sym>,
+    /// Any instance may have any field.
+    assigns_computed_field: bool,
     results: SecondaryMap<DefId, Option<Summary>>,
 }
 
@@ -73,6 +75,7 @@ pub fn check(program: &Program) -> Checked {
     for (&def, outline) in defs.iter().zip(outlines) {
         diagnostics.extend_from_slice(&program.unit(def).diagnostics);
         known.assigned_fields.extend(&outline.assigned_fields);
+        known.assigns_computed_field |= outline.assigns_computed_field;
         known.outlines[def] = outline;
     }
     diagnostics.extend(slips::idle_start(program, &known));

@@ -13,6 +13,7 @@ pub struct Outline {
     /// In order. Only their summaries are read, so what is certain does not depend on the schedule.
     pub callees: Vec<DefId>,
     pub assigned_fields: Vec<Sym>,
+    pub assigns_computed_field: bool,
 }
 
 #[derive(Clone, Default)]
@@ -97,10 +98,11 @@ impl Outline {
                     Op::Member(Member::Method(name)) => {
                         let family = box_of(node.args[0]).into_iter().flat_map(|id| &families[id]).take(MAX_ATOMS);
                         outline.callees.extend(family.filter_map(|&id| program.method(id, *name, node.args.len() - 1)));
-                        if let Some(Literal::String(field)) = node.args.get(1).and_then(|&arg| assignments.literal(arg))
-                            && name.as_str() == "setField"
-                        {
-                            outline.assigned_fields.push(field.as_str().into());
+                        if let ("setField", &[_, field, _]) = (name.as_str(), &node.args[..]) {
+                            match assignments.literal(field) {
+                                Some(Literal::String(field)) => outline.assigned_fields.push(field.as_str().into()),
+                                _ => outline.assigns_computed_field = true,
+                            }
                         }
                     }
                     _ => {}

@@ -147,6 +147,8 @@ pub enum Op {
     Annotated(Annotation),
     /// The operand, after checking it.
     Require(Test, Error),
+    /// The operand, after checking that it is an integer.
+    RangeBound(Error),
     CallFunction(FuncId),
     /// A built-in, with its arguments not yet checked.
     Intrinsic(&'static Builtin),
@@ -312,8 +314,8 @@ impl Op {
             Const(_) | Copy | If | Failure(_) | Unreachable => Family::Basic,
             Match(_) => Family::Pattern,
             Unary(_) | Binary(_) | Member(_) | Is(_) | Assume(_) | Cases(_) | Annotated(_) | Require(..)
-            | CallFunction(_) | Intrinsic(_) | New(_) | NewStatic(_) | Static(_) | Make(_) | SetCell | Update(_)
-            | Start(_) | Continuation | For(_) => Family::Surface,
+            | RangeBound(_) | CallFunction(_) | Intrinsic(_) | New(_) | NewStatic(_) | Static(_) | Make(_)
+            | SetCell | Update(_) | Start(_) | Continuation | For(_) => Family::Surface,
             Unset
             | Integer(_)
             | Float(_)

@@ -2,13 +2,14 @@
 
 use super::declare::sym;
 use super::functions::FrameKind;
+use super::names::Selection;
 use super::unknown::Usage;
-use super::{Entity, Resolver, built_in_functions, built_in_type};
+use super::{Declaration, Entity, Resolver, built_in_functions, built_in_type, only};
 use crate::ir::{Emit, Literal, Member, Op, Var};
-use crate::program::{BoxId, DefId, FuncId, VariantId};
+use crate::program::{BoxId, DefId, VariantId};
 use crate::types::{Shape, Test, Type};
 use meguru_runtime::abi::class;
-use meguru_syntax::ast::{self, BoxKind, ExprKind, Payload};
+use meguru_syntax::ast::{self, ExprKind, Payload};
 use meguru_syntax::{Diagnostic, Span, suggest};
 use std::collections::BTreeSet;
 
@@ -38,7 +39,7 @@ impl Resolver<'_> {
         let span = self.builder().span;
         let function = match callee.as_name() {
             Some(name) => {
-                let Some(function) = self.variable(&name) else { return self.call_named(&name, args) };
+                let Some(function) = self.local(&name) else { return self.call_named(&name, args) };
                 function
             }
             None => self.expr(callee),
@@ -49,7 +50,14 @@ impl Resolver<'_> {
 
     fn call_named(&mut self, name: &ast::Name, args: &[ast::Expr]) -> Var {
         let program = self.program;
-        if let Some(def) = self.owner.and_then(|owner| program.method(owner, sym(name), args.len())) {
+        let is_callable = |entity| match entity {
+            Entity::Function { arity, .. } => arity == args.len(),
+            other => other.is_global(),
+        };
+        // A variable comes before a method, but a method is nearer than anything in another file.
+        if program.names.own(self.file, sym(name), Entity::is_global).is_none()
+            && let Some(def) = self.owner.and_then(|owner| program.method(owner, sym(name), args.len()))
+        {
             if !program.defs[def].takes_me() {
                 return self.call_def(def, name, None, args);
             }
@@ -58,19 +66,10 @@ impl Resolver<'_> {
                 return self.apply_to(Op::Member(Member::Method(sym(name))), Some(me), args);
             }
         }
-        let functions = program.names.functions(self.file, sym(name));
-        if let ("isType", [value, ast::Expr { kind: ExprKind::Literal(Literal::String(ty)), .. }]) = (&*name.text, args)
-            && functions.iter().all(|&def| program.in_library(program.defs[def].span))
-            && let Some(test) = program.type_named(self.file, ty.as_str().into())
-        {
-            return self.apply_to(Op::Is(test), None, std::slice::from_ref(value));
-        }
-        if let Some(&def) = functions.iter().find(|&&def| program.defs[def].arity() == args.len()) {
-            return self.call_def(def, name, None, args);
-        }
-        if let Some(variant) = self.predeclared_variant(name) {
-            let values = self.operands(args);
-            return self.construct(variant, name.span, values);
+        let own_global = program.names.own(self.file, sym(name), Entity::is_global);
+        let found = if own_global.is_some() { self.settle(name, Ok(own_global)) } else { self.find(name, is_callable) };
+        if let Some(found) = found.or_else(|| self.predeclared_variant(name)) {
+            return self.call_declared(found, name, args);
         }
         if let Some(internal) = name.text.strip_prefix("__").filter(|_| program.in_library(name.span)) {
             let op = match internal {
@@ -87,7 +86,7 @@ impl Resolver<'_> {
             return self.apply_to(Op::Intrinsic(builtin), None, args);
         }
         let methods = self.owner.into_iter().flat_map(|owner| program.methods(owner, sym(name)));
-        let declared = methods.chain(functions).map(|def| program.defs[def].arity());
+        let declared = methods.map(|def| program.defs[def].arity()).chain(program.names.arities(self.file, sym(name)));
         let mut arities: BTreeSet<usize> = declared.chain(built_in().map(|builtin| builtin.params.len())).collect();
         // A method that a static one calls has no `me`, so the count is not what is wrong.
         let lacks_me = arities.contains(&args.len());
@@ -102,20 +101,32 @@ impl Resolver<'_> {
         self.invalid()
     }
 
-    /// The box that the receiver names, with the static methods that `receiver.name` stands for.
-    /// None if the receiver is a value, as a static box is for its other members.
-    pub(super) fn static_methods(&mut self, receiver: &ast::Expr, name: &ast::Name) -> Option<(BoxId, Vec<FuncId>)> {
-        let program = self.program;
-        let owner = receiver.as_name().filter(|owner| !self.is_local(sym(owner)))?;
-        let Entity::Box(id) = self.entity(&owner)? else { return None };
-        if let Some(def) = program.methods(id, sym(name)).next() {
-            self.refer(name.span, program.defs[def].span);
+    fn call_declared(&mut self, callee: Declaration, name: &ast::Name, args: &[ast::Expr]) -> Var {
+        match callee.entity {
+            Entity::Function { def, .. } => match self.type_question(callee, name, args) {
+                Some(op) => self.apply_to(op, None, &args[..1]),
+                None => self.call_def(def, name, None, args),
+            },
+            Entity::Variant(variant) => {
+                let values = self.operands(args);
+                self.construct(variant, name.span, values)
+            }
+            _ => {
+                let function = self.value_of(name, callee).unwrap_or_else(|| self.invalid());
+                self.apply_to(Op::Member(Member::Call), Some(function), args)
+            }
         }
-        let statics: Vec<FuncId> =
-            program.methods(id, sym(name)).filter(|&def| !program.defs[def].takes_me()).map(FuncId::from).collect();
-        let has_instance = program.boxes[id].kind == BoxKind::Static;
-        (!has_instance || !statics.is_empty() && statics.len() == program.methods(id, sym(name)).count())
-            .then_some((id, statics))
+    }
+
+    /// `isType` or `asType` with the name of a type written out, which then means what it does in this file.
+    fn type_question(&self, callee: Declaration, name: &ast::Name, args: &[ast::Expr]) -> Option<Op> {
+        let [_, ast::Expr { kind: ExprKind::Literal(Literal::String(written)), .. }] = args else { return None };
+        let test = || self.program.type_named(self.file, written).filter(|_| self.program.in_library(callee.span));
+        match &*name.text {
+            "isType" => test().map(Op::Is),
+            "asType" => test().map(|test| Op::Require(test, self.program.conversion_error(test, written))),
+            _ => None,
+        }
     }
 
     pub(super) fn method_call(
@@ -125,21 +136,46 @@ impl Resolver<'_> {
         args: &[ast::Expr],
         optional: bool,
     ) -> Var {
-        if let Some((id, statics)) = self.static_methods(receiver, name) {
-            return match statics.into_iter().find(|func| self.program.defs[func.def].arity() == args.len()) {
-                Some(func) => self.call_def(func.def, name, None, args),
-                None => self.no_such_arity(name, "static method", args, self.static_advice(id, name)),
-            };
+        // These write to the original compiler's own trace.
+        if receiver.as_name().is_some_and(|name| name.text == "__mir__") && matches!(&*name.text, "log" | "mark") {
+            self.operands(args);
+            return self.null();
         }
-        self.on_receiver(receiver, name, optional, |this, receiver| {
-            this.apply_to(Op::Member(Member::Method(sym(name))), Some(receiver), args)
-        })
+        match self.select(receiver, name, Some(args.len())) {
+            Selection::Declared(callee) => self.call_declared(callee, name, args),
+            Selection::StaticMethods(id) => {
+                let mut statics = self.static_methods(id, name).into_iter();
+                match statics.find(|func| self.program.defs[func.def].arity() == args.len()) {
+                    Some(func) => self.call_def(func.def, name, None, args),
+                    None => self.no_such_arity(name, "static method", args, self.static_advice(id, name)),
+                }
+            }
+            selection => {
+                let receiver = self.receiver(receiver, name, &selection);
+                self.on_member(receiver, name, optional, |this, receiver| {
+                    this.apply_to(Op::Member(Member::Method(sym(name))), Some(receiver), args)
+                })
+            }
+        }
     }
 
-    pub(super) fn parent_call(&mut self, parent: &ast::Name, name: &ast::Name, args: &[ast::Expr]) -> Var {
-        let Some(Entity::Box(id)) = self.entity(parent) else { return self.missing(parent, Usage::Box) };
+    /// A box's own ancestor is meant before any other box of that name.
+    fn parent_named(&mut self, parent: &ast::Path) -> Option<BoxId> {
+        let boxes = &self.program.boxes;
+        let ancestors = self.owner.iter().flat_map(|&owner| &boxes[owner].lineage[1..]).copied();
+        match only(ancestors.filter(|&id| parent.module.is_none() && boxes[id].name == sym(&parent.name))) {
+            Some(id) => {
+                self.refer(parent.name.span, boxes[id].span);
+                Some(id)
+            }
+            None => self.find_path(parent, Entity::is_box)?.as_box(),
+        }
+    }
+
+    pub(super) fn parent_call(&mut self, parent: &ast::Path, name: &ast::Name, args: &[ast::Expr]) -> Var {
+        let Some(id) = self.parent_named(parent) else { return self.missing(&parent.name, Usage::Box) };
         let Some(me) = self.me() else {
-            self.error(parent.span, "`from` can only be used in the methods of a box");
+            self.error(parent.name.span, "`from` can only be used in the methods of a box");
             return self.invalid();
         };
         match self.program.method(id, sym(name), args.len()) {
@@ -149,10 +185,10 @@ impl Resolver<'_> {
         }
     }
 
-    pub(super) fn new_instance(&mut self, name: &ast::Name, args: &[ast::Expr]) -> Var {
-        let program = self.program;
-        let extension = || program.names.extensions.get(&built_in_type(&name.text)?).map(|&id| Entity::Box(id));
-        let Some(Entity::Box(id)) = self.entity(name).or_else(extension) else {
+    pub(super) fn new_instance(&mut self, path: &ast::Path, args: &[ast::Expr]) -> Var {
+        let (program, name) = (self.program, &path.name);
+        let extension = || program.names.extensions.get(&built_in_type(&name.text)?).copied();
+        let Some(id) = self.find_path(path, Entity::is_box).and_then(Entity::as_box).or_else(extension) else {
             self.operands(args);
             return self.missing(name, Usage::Box);
         };
@@ -174,15 +210,9 @@ impl Resolver<'_> {
         }
     }
 
-    /// `Some`, `None`, `Ok` or `Err`, which need no `Enum::`. A program's own variant of that name wins.
-    pub(super) fn predeclared_variant(&mut self, name: &ast::Name) -> Option<VariantId> {
-        self.program.names.variants(self.program.first_library_file, sym(name)).first()?;
-        self.program.names.variants(self.file, sym(name)).first().copied()
-    }
-
-    pub(super) fn qualified_variant(&mut self, enum_name: &ast::Name, name: &ast::Name) -> Option<VariantId> {
-        let program = self.program;
-        let Some(Entity::Enum(id)) = self.entity(enum_name) else {
+    pub(super) fn qualified_variant(&mut self, path: &ast::Path, name: &ast::Name) -> Option<VariantId> {
+        let (program, enum_name) = (self.program, &path.name);
+        let Some(Entity::Enum(id)) = self.find_path(path, |entity| matches!(entity, Entity::Enum(_))) else {
             self.report(self.unknown(enum_name, Usage::Enum));
             return None;
         };

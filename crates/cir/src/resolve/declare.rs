@@ -1,13 +1,13 @@
 //! Collects the declarations of all files, before any code is resolved.
 
-use super::namespace::{Entity, Namespace, built_in_type};
-use super::only;
+use super::built_in_type;
+use super::namespace::{Declaration, Entity, Namespace};
 use crate::ir::Sym;
 use crate::program::*;
 use crate::types::Test;
 use cranelift_entity::PrimaryMap;
-use meguru_syntax::ast::{self, BoxKind, Decl, Member, Payload, PropertyKind};
-use meguru_syntax::{Diagnostic, FileId, LoadedFile, Span, suggest};
+use meguru_syntax::ast::{self, BoxKind, Decl, DeclKind, Member, Payload, PropertyKind};
+use meguru_syntax::{Diagnostic, FileId, Loaded, LoadedFile, Span, suggest};
 use rustc_hash::FxHashSet;
 use std::sync::OnceLock;
 
@@ -15,15 +15,16 @@ pub fn sym(name: &ast::Name) -> Sym {
     name.text.as_str().into()
 }
 
-/// `files` ends with the entry file, and the ids of `library` follow theirs.
-pub fn declare<'a>(files: &'a [LoadedFile], library: &'a [LoadedFile]) -> Program<'a> {
+/// The ids of `library` follow those of the loaded files.
+pub fn declare<'a>(Loaded { files, sources, .. }: &'a Loaded, library: &'a [LoadedFile]) -> Program<'a> {
     let entry_file = files.last().expect("the entry file is always listed");
     let mut program = Program {
+        sources,
         boxes: PrimaryMap::new(),
         enums: PrimaryMap::new(),
         variants: PrimaryMap::new(),
         defs: PrimaryMap::new(),
-        names: Namespace::new(library[0].id),
+        names: Namespace::new(files, library[0].id),
         initialised_globals: Vec::new(),
         member_names: Default::default(),
         entry_file: entry_file.id,
@@ -38,11 +39,12 @@ pub fn declare<'a>(files: &'a [LoadedFile], library: &'a [LoadedFile]) -> Progra
     let all = || library.iter().chain(files);
     let named: Vec<Vec<Option<Entity>>> =
         all().map(|file| file.ast.decls.iter().map(|decl| program.name(file.id, decl)).collect()).collect();
-    program.alias_imports(files, &named[library.len()..]);
     let decls = || all().zip(&named).flat_map(|(file, entities)| file.ast.decls.iter().zip(entities));
-    decls().for_each(|(decl, &entity)| program.fill(decl, entity));
-    program.link_parents(decls().filter_map(|pair| match pair {
-        (Decl::Box(decl), Some(Entity::Box(id))) => Some((*id, decl)),
+    for (decl, &entity) in decls() {
+        program.fill(decl, entity);
+    }
+    program.link_parents(decls().filter_map(|(decl, entity)| match &decl.kind {
+        DeclKind::Box(decl) => Some((entity.and_then(Entity::as_box)?, decl)),
         _ => None,
     }));
     if !entry_file.ast.stmts.is_empty() {
@@ -75,6 +77,7 @@ impl<'a> Program<'a> {
             initialiser: None,
             birth_once: Vec::new(),
             maker: None,
+            is_global: false,
             extends: None,
         });
         if kind == BoxKind::Static {
@@ -86,12 +89,19 @@ impl<'a> Program<'a> {
     pub(super) fn new_global(&mut self, name: &ast::Name) -> Entity {
         let id = self.new_box(name, BoxKind::Static);
         self.boxes[id].fields.push(plain_field("value".into(), name.span));
+        self.boxes[id].is_global = true;
         Entity::Global(id)
     }
 
+    /// The library marks what it keeps to itself by a leading `_`.
+    pub(super) fn declare(&mut self, name: &ast::Name, entity: Entity, private: bool) {
+        let private = private || self.in_library(name.span) && name.text.starts_with('_');
+        self.names.declare(sym(name), Declaration { entity, span: name.span, private });
+    }
+
     fn name(&mut self, file: FileId, decl: &'a Decl) -> Option<Entity> {
-        let (name, entity) = match decl {
-            Decl::Box(decl) => {
+        let (name, entity) = match &decl.kind {
+            DeclKind::Box(decl) => {
                 let extends = built_in_type(&decl.name.text).filter(|_| file >= self.first_library_file);
                 if let Some(&id) = extends.and_then(|test| self.names.extensions.get(&test)) {
                     return Some(Entity::Box(id));
@@ -99,59 +109,34 @@ impl<'a> Program<'a> {
                 let id = self.new_box(&decl.name, decl.kind);
                 self.boxes[id].extends = extends;
                 self.names.extensions.extend(extends.map(|test| (test, id)));
-                (&decl.name, Entity::Box(id))
+                (&decl.name, if decl.kind == BoxKind::Static { Entity::StaticBox(id) } else { Entity::Box(id) })
             }
-            Decl::Enum(decl) => {
+            DeclKind::Enum(decl) => {
                 let info = EnumInfo { name: sym(&decl.name), span: decl.name.span, variants: Vec::new() };
                 (&decl.name, Entity::Enum(self.enums.push(info)))
             }
-            Decl::Global(global) => match self.names.entity(file, sym(&global.name)) {
-                Some(Entity::Global(id)) if self.boxes[id].span.file == file && global.init.is_none() => return None,
-                _ => (&global.name, self.new_global(&global.name)),
-            },
-            Decl::Function(function) => {
-                let def = self.define(sym(&function.name), function.name.span, None, DefKind::Function(function));
-                self.names.declare_function(file, sym(&function.name), function.params.len(), def);
-                return None;
+            DeclKind::Global(global) => {
+                if global.init.is_none() && self.names.own(file, sym(&global.name), Entity::is_global).is_some() {
+                    return None;
+                }
+                (&global.name, self.new_global(&global.name))
             }
-            Decl::StaticMethod { .. } => return None,
+            DeclKind::Function(function) => {
+                let def = self.define(sym(&function.name), function.name.span, None, DefKind::Function(function));
+                (&function.name, Entity::Function { def, arity: function.params.len() })
+            }
+            DeclKind::StaticMethod { .. } => return None,
         };
-        self.names.declare(file, sym(name), entity);
+        self.declare(name, entity, decl.private);
         Some(entity)
     }
 
-    fn alias_imports(&mut self, files: &[LoadedFile], named: &[Vec<Option<Entity>>]) {
-        let only_static = |entities: &[Option<Entity>]| {
-            let is_static =
-                |entity: &&Entity| matches!(entity, Entity::Box(id) if self.boxes[*id].kind == BoxKind::Static);
-            only(entities.iter().flatten().filter(is_static)).copied()
-        };
-        let statics: rustc_hash::FxHashMap<FileId, Option<Entity>> =
-            files.iter().zip(named).map(|(file, entities)| (file.id, only_static(entities))).collect();
-        for file in files {
-            for import in &file.imports {
-                let declared_here = |entity| self.entity_span(entity).file == file.id;
-                if let Some(entity) = statics[&import.file]
-                    && !self.names.entity(file.id, sym(&import.alias)).is_some_and(declared_here)
-                {
-                    self.names.declare(file.id, sym(&import.alias), entity);
-                }
-            }
-        }
-    }
-
-    pub fn entity_span(&self, entity: Entity) -> Span {
-        match entity {
-            Entity::Box(id) | Entity::Global(id) => self.boxes[id].span,
-            Entity::Enum(id) => self.enums[id].span,
-        }
-    }
-
     fn fill(&mut self, decl: &'a Decl, entity: Option<Entity>) {
-        match (decl, entity) {
-            (Decl::Box(decl), Some(Entity::Box(id))) => self.fill_box(id, decl),
-            (Decl::Enum(decl), Some(Entity::Enum(id))) => self.fill_enum(id, decl),
-            (Decl::Global(global), Some(Entity::Global(id))) => {
+        let private = decl.private;
+        match (&decl.kind, entity) {
+            (DeclKind::Box(decl), Some(Entity::Box(id) | Entity::StaticBox(id))) => self.fill_box(id, decl),
+            (DeclKind::Enum(decl), Some(Entity::Enum(id))) => self.fill_enum(id, decl, private),
+            (DeclKind::Global(global), Some(Entity::Global(id))) => {
                 self.boxes[id].fields[0].annotation = self.declared_annotation(&global.ty, &[], "global", &global.name);
                 if let Some(init) = &global.init {
                     let def =
@@ -162,16 +147,15 @@ impl<'a> Program<'a> {
                     }
                 }
             }
-            (Decl::StaticMethod { owner, function }, _) => match self.names.entity(owner.span.file, sym(owner)) {
-                Some(Entity::Box(id)) if !self.in_library(self.boxes[id].span) => {
-                    self.add_method(id, function, DefKind::Function(function))
-                }
-                _ => {
+            (DeclKind::StaticMethod { owner, function }, _) => {
+                let declared = self.names.imported(owner.span.file, sym(owner), Entity::is_box);
+                let id = declared.and_then(|declaration| declaration.entity.as_box()).unwrap_or_else(|| {
                     let id = self.new_box(owner, BoxKind::Instance);
-                    self.names.declare(owner.span.file, sym(owner), Entity::Box(id));
-                    self.add_method(id, function, DefKind::Function(function));
-                }
-            },
+                    self.declare(owner, Entity::Box(id), private);
+                    id
+                });
+                self.add_method(id, function, DefKind::Function(function));
+            }
             _ => {}
         }
     }
@@ -225,7 +209,7 @@ impl<'a> Program<'a> {
         }
     }
 
-    fn fill_enum(&mut self, owner: EnumId, decl: &ast::EnumDecl) {
+    fn fill_enum(&mut self, owner: EnumId, decl: &ast::EnumDecl, private: bool) {
         let type_params: Vec<Sym> = decl.type_params.iter().map(sym).collect();
         for variant in &decl.variants {
             let name = sym(&variant.name);
@@ -253,7 +237,7 @@ impl<'a> Program<'a> {
             let named_fields = matches!(variant.payload, Payload::Named(_));
             let id = self.variants.push(VariantInfo { name, span: variant.name.span, owner, fields, named_fields });
             self.enums[owner].variants.push(id);
-            self.names.declare_variant(decl.span.file, name, id);
+            self.declare(&variant.name, Entity::Variant(id), private);
         }
     }
 
@@ -261,15 +245,13 @@ impl<'a> Program<'a> {
         let mut parents = cranelift_entity::SecondaryMap::<BoxId, Vec<BoxId>>::new();
         let mut interfaces = parents.clone();
         for (id, decl) in boxes {
-            let named = |name: &ast::Name| match self.names.entity(name.span.file, sym(name)) {
-                Some(Entity::Box(parent)) if self.boxes[parent].extends.is_none() => Some(parent),
-                _ => None,
-            };
-            interfaces[id] = decl.interfaces.iter().filter_map(named).collect();
-            parents[id] = decl.parents.iter().filter_map(named).collect();
-            let unknown = decl.parents.iter().filter(|name| named(name).is_none());
-            let errors: Vec<Diagnostic> = unknown.map(|name| self.unknown(name, "box to delegate to", [])).collect();
-            self.diagnostics.extend(errors);
+            interfaces[id] = decl.interfaces.iter().filter_map(|path| self.parent_at(path)).collect();
+            for path in &decl.parents {
+                match self.parent_at(path) {
+                    Some(parent) => parents[id].push(parent),
+                    None => self.diagnostics.push(self.unknown(&path.name, "box to delegate to", [])),
+                }
+            }
         }
         for id in self.boxes.keys() {
             let (mut lineage, mut stack) = (Vec::new(), vec![id]);
@@ -289,6 +271,14 @@ impl<'a> Program<'a> {
         }
     }
 
+    fn parent_at(&mut self, path: &ast::Path) -> Option<BoxId> {
+        let found = self.find_path(path, Entity::is_box).unwrap_or_else(|clash| {
+            self.diagnostics.push(self.clash(&path.name, clash));
+            Some(clash.first)
+        });
+        found?.entity.as_box().filter(|&parent| self.boxes[parent].extends.is_none())
+    }
+
     fn declared_annotation(
         &mut self,
         ty: &Option<ast::Type>,
@@ -297,8 +287,8 @@ impl<'a> Program<'a> {
         name: &ast::Name,
     ) -> Option<Annotation> {
         let annotation = self.annotation(ty.as_ref()?, type_params, &format!("{what} `{}`", name.text));
-        annotation.unwrap_or_else(|warning| {
-            self.diagnostics.push(*warning);
+        annotation.unwrap_or_else(|problem| {
+            self.diagnostics.push(*problem);
             None
         })
     }
@@ -310,23 +300,20 @@ impl<'a> Program<'a> {
         type_params: &[Sym],
         place: &str,
     ) -> Result<Option<Annotation>, Box<Diagnostic>> {
-        let name = sym(&ty.name);
-        match self.type_named(ty.span.file, name) {
-            _ if type_params.contains(&name) => Ok(None),
+        let name = &ty.path.name;
+        if ty.path.module.is_none() && type_params.contains(&sym(name)) {
+            return Ok(None);
+        }
+        match self.type_at(&ty.path).map_err(|clash| self.clash(name, clash))? {
             Some(Test::Box(id)) if self.boxes[id].kind == BoxKind::Interface => Ok(None),
-            Some(test) => Ok(Some(Annotation { test, name, span: ty.span, place: place.into() })),
+            Some(test) => {
+                let name = self.type_name(test, &name.text).into();
+                Ok(Some(Annotation { test, name, span: ty.span, place: place.into() }))
+            }
             None => Err(Box::new(Diagnostic::warning(
                 ty.span,
-                format!("the type `{name}` is not declared, so it accepts any value"),
+                format!("the type `{}` is not declared, so it accepts any value", name.text),
             ))),
-        }
-    }
-
-    pub fn type_named(&self, file: FileId, name: Sym) -> Option<Test> {
-        match self.names.entity(file, name) {
-            Some(Entity::Box(id)) => Some(self.boxes[id].extends.unwrap_or(Test::Box(id))),
-            Some(Entity::Enum(id)) => Some(Test::Enum(id)),
-            _ => built_in_type(name.as_str()),
         }
     }
 
@@ -337,8 +324,11 @@ impl<'a> Program<'a> {
         what: &str,
         nearby: impl IntoIterator<Item = &'static str>,
     ) -> Diagnostic {
-        let likely = suggest(&name.text, nearby.into_iter().chain(self.names.likeliest(name.span.file, sym(name))));
-        Diagnostic::error(name.span, format!("there is no {what} named `{}`", name.text)).suggesting(likely)
+        let error = Diagnostic::error(name.span, format!("there is no {what} named `{}`", name.text));
+        if let Some(hidden) = self.names.hidden(sym(name)).filter(|hidden| hidden.span.file != name.span.file) {
+            return error.with_note(hidden.span, "this one is private to its file");
+        }
+        error.suggesting(suggest(&name.text, nearby.into_iter().chain(self.names.likeliest(name.span.file, sym(name)))))
     }
 }
 

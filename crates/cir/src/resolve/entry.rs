@@ -13,13 +13,11 @@ pub fn starts(program: &Program) -> Vec<(Option<BoxId>, DefId)> {
         defs.filter(|&def| program.defs[def].arity() <= 1).max_by_key(|&def| program.defs[def].arity())
     };
     let main_of = |id| Some((Some(id), usable(&mut program.methods(id, main))?));
-    let of_box_main = match program.names.entity(file, "Main".into()) {
-        Some(Entity::Box(id)) if program.boxes[id].span.file == file => main_of(id),
-        _ => None,
-    };
-    let mut functions =
-        program.names.functions(file, main).into_iter().filter(|&def| program.defs[def].span.file == file);
-    let plain = program.top_level.into_iter().chain(usable(&mut functions)).map(|def| (None, def));
+    let box_main = program.names.own(file, "Main".into(), Entity::is_box);
+    let of_box_main = box_main.and_then(|declaration| main_of(declaration.entity.as_box()?));
+    let mut functions: Vec<DefId> = program.own_functions(file, main).collect();
+    functions.reverse();
+    let plain = program.top_level.into_iter().chain(usable(&mut functions.into_iter())).map(|def| (None, def));
     let statics = program.boxes.iter().filter(|(_, info)| info.kind == BoxKind::Static && info.span.file == file);
     of_box_main.into_iter().chain(plain).chain(only(statics.filter_map(|(id, _)| main_of(id)))).collect()
 }

@@ -2,13 +2,13 @@
 
 use super::declare::sym;
 use super::functions::{Enclosing, Fence, FrameKind};
+use super::names::Selection;
 use super::unknown::Usage;
-use super::{Entity, Resolver, built_in_functions};
+use super::{Declaration, Entity, Resolver};
 use crate::ir::{BinaryOp, Emit, Error, ErrorKind, Literal, Member, Op, Sym, Var};
-use crate::program::{BoxId, FuncId};
+use crate::program::BoxId;
 use crate::types::{Key, Shape, Test, Type};
 use meguru_syntax::ast::{self, BoxKind, ExprKind, LogicalOp};
-use meguru_syntax::foreign::advice_for_word;
 use meguru_syntax::{Diagnostic, Span};
 use std::hash::{BuildHasher, Hash};
 
@@ -117,7 +117,7 @@ impl Resolver<'_> {
             ExprKind::Tuple(parts) => self.apply(Op::Make(Shape::Tuple(parts.len() as u32)), parts),
             ExprKind::Record { base, fields } => self.record(base.as_deref(), fields),
             ExprKind::Variant(variant) => self.variant_expr(variant),
-            ExprKind::New { ty, args } => self.new_instance(&ty.name, args),
+            ExprKind::New { ty, args } => self.new_instance(&ty.path, args),
             ExprKind::Unary(op, operand) => self.apply(Op::Unary(*op), [&**operand]),
             ExprKind::Binary(op, left, right) => self.apply(Op::Binary(*op), [&**left, &**right]),
             ExprKind::Logical(LogicalOp::Coalesce, left, right) => {
@@ -130,19 +130,7 @@ impl Resolver<'_> {
             ExprKind::Conditional(condition, then, otherwise) => {
                 self.choice(condition, |this| this.expr(then), |this| this.expr(otherwise))
             }
-            ExprKind::Field { object, name, optional } => {
-                let Some((id, methods)) = self.static_methods(object, name) else {
-                    return self.on_receiver(object, name, *optional, |this, object| this.get_field(object, sym(name)));
-                };
-                if methods.is_empty() {
-                    let message = format!("`{}` has no static method `{}`", self.program.boxes[id].name, name.text);
-                    self.report(Diagnostic {
-                        help: self.static_advice(id, name),
-                        ..Diagnostic::warning(name.span, message)
-                    });
-                }
-                self.function_value(methods)
-            }
+            ExprKind::Field { object, name, optional } => self.field(object, name, *optional),
             ExprKind::TupleField(tuple, position) => self.apply(Op::Member(Member::Position(*position)), [&**tuple]),
             ExprKind::Index(container, index) => self.apply(Op::Member(Member::Index), [&**container, &**index]),
             ExprKind::Call { callee, args } => self.call(callee, args),
@@ -150,6 +138,12 @@ impl Resolver<'_> {
                 self.method_call(receiver, name, args, *optional)
             }
             ExprKind::ParentCall { parent, name, args } => self.parent_call(parent, name, args),
+            ExprKind::ExternCall { name, args } => {
+                self.operands(args);
+                self.at(name.span);
+                self.fail(Error::new(ErrorKind::NameError, format!("there is no external function `{}`", name.text)), &[]);
+                self.invalid()
+            }
             ExprKind::Await(future) => {
                 self.forbid_in_handler(expr.span, "await", "suspend");
                 self.apply(Op::CallFunction(self.program.library_function("_await")), [&**future])
@@ -243,18 +237,38 @@ impl Resolver<'_> {
         })
     }
 
-    /// Evaluates what stands before `.` or `?.`, where an unknown name is only a warning.
-    pub(super) fn on_receiver(
+    fn field(&mut self, object: &ast::Expr, name: &ast::Name, optional: bool) -> Var {
+        match self.select(object, name, None) {
+            Selection::Declared(declaration) => self.value_of(name, declaration).unwrap_or_else(|| {
+                self.report(self.unknown(name, Usage::Read));
+                self.invalid()
+            }),
+            Selection::StaticMethods(id) => {
+                let methods = self.static_methods(id, name);
+                if methods.is_empty() {
+                    let message = format!("`{}` has no static method `{}`", self.program.boxes[id].name, name.text);
+                    self.report(Diagnostic {
+                        help: self.static_advice(id, name),
+                        ..Diagnostic::warning(name.span, message)
+                    });
+                }
+                self.function_value(methods)
+            }
+            selection => {
+                let object = self.receiver(object, name, &selection);
+                self.on_member(object, name, optional, |this, object| this.get_field(object, sym(name)))
+            }
+        }
+    }
+
+    /// Goes on at the member's place. After `?.`, it does so only if the receiver is not null.
+    pub(super) fn on_member(
         &mut self,
-        receiver: &ast::Expr,
+        receiver: Var,
         member: &ast::Name,
         optional: bool,
         then: impl FnOnce(&mut Self, Var) -> Var,
     ) -> Var {
-        let receiver = match receiver.as_name() {
-            Some(name) => self.known_name(&name).unwrap_or_else(|| self.missing(&name, Usage::Receiver(&member.text))),
-            None => self.expr(receiver),
-        };
         let then = |this: &mut Self, receiver| {
             this.at(member.span);
             then(this, receiver)
@@ -272,69 +286,12 @@ impl Resolver<'_> {
         }
     }
 
-    fn name(&mut self, name: &ast::Name) -> Var {
-        self.known_name(name).or_else(|| self.built_in_value(name)).unwrap_or_else(|| {
-            self.report(self.unknown(name, Usage::Read));
-            // What follows `class` or `import` is not Hako either.
-            self.silent |= advice_for_word(&name.text).is_some();
-            self.invalid()
-        })
-    }
-
-    pub(super) fn variable(&mut self, name: &ast::Name) -> Option<Var> {
-        if let Some(binding) = self.lookup(sym(name)) {
-            self.refer(name.span, self.declared_at(binding));
-            return Some(self.read(binding));
-        }
-        let Some(Entity::Global(id)) = self.entity(name) else { return None };
-        let holder = self.value(Op::Static(id), &[]);
-        Some(self.get_field(holder, "value".into()))
-    }
-
-    pub(super) fn entity(&mut self, name: &ast::Name) -> Option<Entity> {
-        let entity = self.program.names.entity(self.file, sym(name))?;
-        self.refer(name.span, self.program.entity_span(entity));
-        Some(entity)
-    }
-
-    fn known_name(&mut self, name: &ast::Name) -> Option<Var> {
-        if let Some(value) = self.variable(name) {
-            return Some(value);
-        }
-        if let Some(Entity::Box(id)) = self.entity(name)
-            && self.program.boxes[id].kind == BoxKind::Static
-        {
-            return Some(self.value(Op::Static(id), &[]));
-        }
-        let functions = self.program.names.functions(self.file, sym(name));
-        if let Some(&first) = functions.first() {
-            self.refer(name.span, self.program.defs[first].span);
-            return Some(self.function_value(functions.into_iter().map(FuncId::from).collect()));
-        }
-        let variant = self.predeclared_variant(name)?;
-        Some(self.construct(variant, name.span, Vec::new()))
-    }
-
-    /// A built-in function as a value is a lambda that calls it.
-    fn built_in_value(&mut self, name: &ast::Name) -> Option<Var> {
-        let builtin = built_in_functions(&name.text).next()?;
-        let (func, _) = self.nested(FrameKind::Lambda, name.span, |this| {
-            let args: Vec<Var> = builtin.params.iter().map(|_| this.parameter()).collect();
-            this.value(Op::Intrinsic(builtin), &args)
-        });
-        Some(self.value(Op::Make(Shape::Closure(func)), &[]))
-    }
-
-    fn function_value(&mut self, functions: Vec<FuncId>) -> Var {
-        self.value(Op::Make(Shape::Functions(functions.into())), &[])
-    }
-
     /// The enclosing box, if that matters for reaching the field.
     fn inside(&self, name: Sym) -> Option<BoxId> {
         self.program.private_owner(self.owner?, name)
     }
 
-    fn get_field(&mut self, object: Var, name: Sym) -> Var {
+    pub(super) fn get_field(&mut self, object: Var, name: Sym) -> Var {
         self.temporary(Op::Member(Member::Get { name, inside: self.inside(name) }), &[object])
     }
 
@@ -353,11 +310,21 @@ impl Resolver<'_> {
         match &target.kind {
             ExprKind::Name(text) => {
                 let name = ast::Name { text: text.clone(), span: target.span };
-                let value = new_value(self, &|this| this.variable(&name).unwrap_or_else(|| this.invalid()));
+                let value = new_value(self, &|this| this.known_name(&name).unwrap_or_else(|| this.invalid()));
                 self.assign_name(&name, value);
             }
             ExprKind::Field { object, name, optional } => {
-                self.on_receiver(object, name, *optional, |this, object| {
+                let selection = self.select(object, name, None);
+                if let Selection::Declared(Declaration { entity, .. }) = selection {
+                    let Entity::Global(id) = entity else {
+                        return self
+                            .error(name.span, format!("`{}` is no global, so it cannot be assigned", name.text));
+                    };
+                    let value = new_value(self, &|this| this.read_global(id));
+                    return self.write_global(id, value);
+                }
+                let object = self.receiver(object, name, &selection);
+                self.on_member(object, name, *optional, |this, object| {
                     let (object, value) =
                         this.preserving(object, |this| new_value(this, &|this| this.get_field(object, sym(name))));
                     this.at(name.span);
@@ -377,18 +344,6 @@ impl Resolver<'_> {
                 self.operands([target, value]);
                 self.fail(Error::new(ErrorKind::TypeError, "a tuple cannot be changed"), &[]);
             }
-        }
-    }
-
-    fn assign_name(&mut self, name: &ast::Name, value: Var) {
-        if let Some(binding) = self.lookup(sym(name)) {
-            self.refer(name.span, self.declared_at(binding));
-            self.write(binding, value);
-        } else if let Some(Entity::Global(id)) = self.entity(name) {
-            let holder = self.value(Op::Static(id), &[]);
-            self.set_field(holder, "value".into(), value);
-        } else {
-            self.report(self.unknown(name, Usage::Assigned));
         }
     }
 

@@ -69,11 +69,11 @@ impl<'f> Finder<'f, '_> {
 
     fn assignment(&mut self, target: &Expr) {
         if let Some(name) = target.as_name()
-            && !matches!(self.program.names.entity(name.span.file, sym(&name)), Some(Entity::Global(_)))
             && !self.locals.contains(&*name.text)
+            && self.program.names.imported(name.span.file, sym(&name), Entity::is_global).is_none()
         {
             let global = self.program.new_global(&name);
-            self.program.names.declare(name.span.file, sym(&name), global);
+            self.program.declare(&name, global, false);
         }
     }
 

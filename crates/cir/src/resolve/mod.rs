@@ -7,8 +7,11 @@ mod entry;
 mod expressions;
 mod functions;
 mod globals;
+mod names;
 mod namespace;
+mod paths;
 mod patterns;
+mod predeclared;
 mod statements;
 mod synthesized;
 mod unknown;
@@ -16,7 +19,8 @@ mod unknown;
 pub(crate) use calls::arguments;
 pub use declare::declare;
 pub(crate) use entry::starts;
-pub use namespace::{Entity, Namespace, built_in_functions, built_in_type};
+pub use namespace::{Declaration, Entity, Namespace};
+pub use predeclared::{built_in_functions, built_in_type};
 
 use crate::ir::{Builder, Emit, Sym};
 use crate::program::{Annotation, BoxId, DefId, Program, Unit};
@@ -115,8 +119,8 @@ impl Resolver<'_> {
 
     fn annotation(&mut self, ty: Option<&ast::Type>, place: impl FnOnce() -> String) -> Option<Annotation> {
         let type_params = self.owner.map_or(&[][..], |owner| &self.program.boxes[owner].type_params);
-        self.program.annotation(ty?, type_params, &place()).unwrap_or_else(|warning| {
-            self.report(*warning);
+        self.program.annotation(ty?, type_params, &place()).unwrap_or_else(|problem| {
+            self.report(*problem);
             None
         })
     }

@@ -1,12 +1,13 @@
 //! Patterns, and the constructs that match them.
 
-use super::Resolver;
 use super::declare::sym;
+use super::{Entity, Resolver};
 use crate::ir::{Arm, Emit, Op, Seq, Var};
 use crate::matching::{Check, Pattern, PatternKind, Step};
 use crate::program::VariantId;
 use crate::types::{Key, Test, Type};
 use meguru_runtime::abi::class;
+use meguru_syntax::Diagnostic;
 use meguru_syntax::ast::{self, Payload};
 
 /// Each nests the decision tree one level deeper.
@@ -106,7 +107,7 @@ impl Resolver<'_> {
                 if text.starts_with(char::is_uppercase)
                     || !self.program.names.variants(self.file, sym(&name)).is_empty()
                 {
-                    self.constructor(None, &name, &Payload::None, bound, earlier)
+                    self.constructor(None, &name.into(), &Payload::None, bound, earlier)
                 } else {
                     PatternKind::Bind(bind(self, &name), Box::new(any()))
                 }
@@ -134,7 +135,7 @@ impl Resolver<'_> {
                 PatternKind::Check(checks.collect(), self.parts(parts, bound, earlier))
             }
             ast::PatternKind::Constructor { enum_name, name, payload } => {
-                self.constructor(enum_name.as_ref(), name, payload, bound, earlier)
+                self.constructor(enum_name.as_deref(), name, payload, bound, earlier)
             }
             ast::PatternKind::Array { elements, rest } => {
                 let count = elements.len() as u32;
@@ -181,16 +182,17 @@ impl Resolver<'_> {
 
     fn constructor(
         &mut self,
-        enum_name: Option<&ast::Name>,
-        name: &ast::Name,
+        enum_name: Option<&ast::Path>,
+        path: &ast::Path,
         payload: &Payloads,
         bound: &mut Bound,
         earlier: &[(ast::Name, Var)],
     ) -> PatternKind {
-        let program = self.program;
-        let named: Vec<VariantId> = match enum_name {
-            Some(enum_name) => self.qualified_variant(enum_name, name).into_iter().collect(),
-            None => program.names.variants(self.file, sym(name)),
+        let (program, name) = (self.program, &path.name);
+        let named: Vec<VariantId> = match (enum_name, &path.module) {
+            (Some(enum_name), _) => self.qualified_variant(enum_name, name).into_iter().collect(),
+            (None, Some(module)) => self.variants_of_module(module, name),
+            (None, None) => program.names.variants(self.file, sym(name)),
         };
         let written: Vec<&ast::Pattern> = match payload {
             Payload::None => Vec::new(),
@@ -229,7 +231,8 @@ impl Resolver<'_> {
             );
         }
         let parts = self.parts(written.iter().map(|&part| (Step::Itself, part)), bound, earlier);
-        match (named.first(), program.type_named(self.file, sym(name)), payload) {
+        let ty = if named.is_empty() && enum_name.is_none() { self.type_at(path) } else { None };
+        match (named.first(), ty, payload) {
             (Some(_), _, Payload::Named(_)) => {
                 self.error(name.span, format!("`{}` does not have these fields", name.text))
             }
@@ -247,5 +250,17 @@ impl Resolver<'_> {
             }
         }
         PatternKind::Invalid
+    }
+
+    fn variants_of_module(&mut self, alias: &ast::Name, name: &ast::Name) -> Vec<VariantId> {
+        let (program, file) = (self.program, self.file);
+        let modules = program.modules(file, sym(alias));
+        if modules.is_empty() {
+            let error = Diagnostic::error(alias.span, format!("`{}` is not a module", alias.text));
+            self.report(error.with_help("a variant is written `Enum::Variant`"));
+            return program.names.variants(file, sym(name));
+        }
+        let declared = modules.into_iter().flat_map(|module| program.names.declared(module, file, sym(name)));
+        declared.filter_map(|found| if let Entity::Variant(id) = found.entity { Some(id) } else { None }).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::declare::sym;
 use super::functions::{Enclosing, Fence, FrameKind};
-use super::{Resolver, built_in_functions};
+use super::{Entity, Resolver, built_in_functions};
 use crate::ir::{BinaryOp, Cleanup, Emit, Error, ErrorKind, Label, Member, Op, UnaryOp, Var};
 use crate::types::{Test, Type};
 use meguru_runtime::abi::class;
@@ -144,8 +144,11 @@ impl Resolver<'_> {
     /// `print "text"` and `println!("text")` are each two valid statements that do nothing.
     fn warn_if_uncalled(&mut self, statement: &ast::Expr) {
         let Some(name) = statement.as_name().filter(|name| !self.is_local(sym(name))) else { return };
-        let names = &self.program.names;
-        if built_in_functions(&name.text).next().is_some() || !names.functions(self.file, sym(&name)).is_empty() {
+        let is_function = match self.program.find(self.file, sym(&name), Entity::is_value) {
+            Ok(Some(found)) => found.entity.is_function(),
+            _ => built_in_functions(&name.text).next().is_some(),
+        };
+        if is_function {
             let warning = Diagnostic::warning(name.span, format!("this names `{}` but does not call it", name.text));
             self.report(warning.with_help(format!("write `{}(...)`", name.text)));
         }
@@ -227,7 +230,7 @@ impl Resolver<'_> {
             ForSource::Range(from, to) => {
                 let [counter, end] = [from, to].map(|bound| {
                     let value = self.expr(bound);
-                    self.value(Op::Require(Test::Primitive(Type::INT), bound_error(bound)), &[value])
+                    self.value(Op::RangeBound(bound_error(bound)), &[value])
                 });
                 self.at(from.span);
                 self.repeat(|this, label| {
@@ -337,14 +340,18 @@ impl Resolver<'_> {
         self.catching(|this| this.statements(body), clauses);
     }
 
-    fn catches(&mut self, ty: &Option<ast::Name>, thrown: Var) -> Var {
-        let Some(name) = ty else { return self.constant(ast::Literal::Bool(true)) };
-        let declared = self.program.type_named(self.file, sym(name)).map(|test| self.value(Op::Is(test), &[thrown]));
+    fn catches(&mut self, ty: &Option<ast::Path>, thrown: Var) -> Var {
+        let Some(path @ ast::Path { name, .. }) = ty else { return self.constant(ast::Literal::Bool(true)) };
+        let declared = self.type_at(path).map(|test| self.value(Op::Is(test), &[thrown]));
         match (declared, ErrorKind::named(&name.text)) {
             (Some(fits), _) => fits,
             (None, Some(kind)) => {
                 let kind = self.int(kind as i64);
                 self.value(Op::intrinsic("error_is_kind"), &[thrown, kind])
+            }
+            (None, None) if !self.program.modules_of(path).is_empty() => {
+                self.report(self.program.unknown(name, "box in that module", []));
+                self.invalid()
             }
             (None, None) => {
                 let unknown = self.program.unknown(name, "box or kind of error", []);

@@ -93,7 +93,23 @@ impl Resolver<'_> {
         self.doomed(Diagnostic { help, ..Diagnostic::warning(name.span, message) })
     }
 
-    fn doomed(&mut self, diagnostic: Diagnostic) -> Var {
+    pub(super) fn not_in_module(&self, alias: &ast::Name, name: &ast::Name) -> Diagnostic {
+        let (names, modules) = (&self.program.names, self.program.modules(self.file, sym(alias)));
+        let error = Diagnostic::error(name.span, format!("the module `{}` has no `{}`", alias.text, name.text));
+        match modules.iter().find_map(|&module| names.own(module, sym(name), |entity| !entity.is_module())) {
+            Some(found) if found.private => error.with_note(found.span, "it is private to its file"),
+            Some(found) => {
+                Diagnostic { message: format!("`{}.{}` cannot be called so", alias.text, name.text), ..error }
+                    .with_note(found.span, "it is declared here")
+            }
+            None => {
+                let exported = modules.iter().flat_map(|&module| names.exports(module)).map(|(name, _)| name.as_str());
+                error.suggesting(suggest(&name.text, exported))
+            }
+        }
+    }
+
+    pub(super) fn doomed(&mut self, diagnostic: Diagnostic) -> Var {
         self.at(diagnostic.span);
         self.fail(Error::new(ErrorKind::NameError, &diagnostic.message), &[]);
         self.report(diagnostic.into_warning());
@@ -123,11 +139,12 @@ impl Resolver<'_> {
     /// For a declaration of another kind than the usage needs, or a name from another language.
     fn meant_otherwise(&self, name: &ast::Name, usage: Usage) -> Option<String> {
         let (program, text) = (self.program, &*name.text);
-        match (program.names.entity(self.file, sym(name)), usage) {
-            (Some(Entity::Box(_)), Usage::Enum) => {
+        let type_named = |name: Sym| Some(program.find(self.file, name, Entity::is_type).ok()??.entity);
+        match (type_named(sym(name)), usage) {
+            (Some(Entity::Box(_) | Entity::StaticBox(_)), Usage::Enum) => {
                 return Some(format!("`::` is for variants; write `new {text}()` or `{text}.method()`"));
             }
-            (Some(Entity::Box(id)), Usage::Called | Usage::Read) => {
+            (Some(Entity::Box(id) | Entity::StaticBox(id)), Usage::Called | Usage::Read) => {
                 return self.birth_advice(id).or_else(|| Some(format!("make an instance with `new {text}(...)`")));
             }
             (Some(Entity::Enum(_)), Usage::Receiver(member)) => return Some(format!("write `{text}::{member}`")),
@@ -150,7 +167,7 @@ impl Resolver<'_> {
         foreign.map(String::from).or_else(|| match usage {
             Usage::Called if self.is_library_method(name) => Some(format!("it is a method: write `x.{text}(...)`")),
             Usage::Enum => None,
-            _ => program.names.entity(self.file, boxed.as_str().into()).map(|_| did_you_mean(&boxed)),
+            _ => type_named(boxed.as_str().into()).map(|_| did_you_mean(&boxed)),
         })
     }
 

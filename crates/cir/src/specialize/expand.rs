@@ -297,6 +297,7 @@ impl Expander<'_, '_> {
             }
             Op::Annotated(annotation) => self.annotated(args[0], *annotation),
             Op::Require(test, error) => self.require(args[0], *test, || *error),
+            Op::RangeBound(error) => self.require(args[0], Test::Primitive(Type::INT), || *error),
             Op::CallFunction(func) => self.call_function(*func, args),
             Op::Intrinsic(builtin) => self.builtin(builtin, args),
             Op::New(id) => self.new_instance(*id, args),

@@ -442,12 +442,13 @@ impl Expander<'_, '_> {
         match (name.as_str(), args.len() - 1, written) {
             ("toString", 0, _) => self.text(receiver),
             ("type_name", 0, _) => self.call_builtin("type_name", args),
-            ("is", 1, Some(name)) if let Some(test) = self.program.type_named(file, name) => {
+            ("is", 1, Some(name)) if let Some(test) = self.program.type_named(file, name.as_str()) => {
                 Some(self.test(receiver, test))
             }
             ("is", 1, _) => self.call_builtin("is_type", args),
-            ("as", 1, Some(name)) if let Some(test) = self.program.type_named(file, name) => {
-                self.require(receiver, test, || Error::new(ErrorKind::TypeError, format!("{{type}} is not {name}")))
+            ("as", 1, Some(name)) if let Some(test) = self.program.type_named(file, name.as_str()) => {
+                let error = self.program.conversion_error(test, name.as_str());
+                self.require(receiver, test, || error)
             }
             ("as", 1, _) => self.call_library("asType", args),
             ("getField" | "setField", ..) => self.field_by_name(written, args),

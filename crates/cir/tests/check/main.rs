@@ -67,7 +67,8 @@ fn tells_the_certain_type_of_each_variable() {
         }",
     );
     let program = input.declare();
-    let certain = check(&program).certain(&program, program.names.functions(program.entry_file, "f".into())[0]);
+    let certain =
+        check(&program).certain(&program, program.own_functions(program.entry_file, "f".into()).next().unwrap());
     let describe =
         |&(span, ty)| format!("{}: {}", input.loaded.sources.text(span), certain.table.describe(ty, &program));
     assert_eq!(

@@ -136,6 +136,7 @@ fn describe_frames(function: &Function, resume: FuncRef, image: &mut Image) -> F
         let kind = ClassKind::Frame { resume: resume.as_u32(), has_handlers: state.has_handlers };
         image.classes.push(Class {
             name: function.body.name.as_str().into(),
+            origin: None,
             kind,
             shape: u32::MAX,
             size,

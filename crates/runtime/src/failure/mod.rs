@@ -103,7 +103,7 @@ fn describe(world: &World, template: &str, operands: &[Value]) -> String {
         let Some((start, hole)) = holes.min() else { break };
         message += &rest[..start];
         match hole {
-            "{type}" => message += world.program.type_name(operand.class()),
+            "{type}" => message += &world.program.distinct_type_name(operand.class()),
             _ => message += &text::excerpt(world, operand),
         }
         rest = &rest[start + hole.len()..];

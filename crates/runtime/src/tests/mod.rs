@@ -36,7 +36,7 @@ fn described(name: &'static str, kind: ClassKind, shape: u32, fields: &[(&'stati
         Field { name: name.into(), offset, repr }
     };
     let fields = fields.iter().map(place).collect();
-    Class { name: name.into(), kind, shape, size, fields }
+    Class { name: name.into(), origin: None, kind, shape, size, fields }
 }
 
 fn image() -> Image {

@@ -1,8 +1,9 @@
 //! Reads `hako.toml` and the `hako_module.toml` of its members. Entries of an unknown shape are ignored.
 
 use super::files::{Broken, Files, directory_of, identity};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use toml::{Table, Value};
 
 const MANIFEST_NAMES: [&str; 2] = ["hako.toml", "nyash.toml"];
@@ -15,12 +16,12 @@ pub fn is_manifest(path: &Path) -> bool {
 /// Every path is already joined to the directory of the file that gave it.
 #[derive(Default)]
 pub struct Manifest {
-    /// `None` if the program has no manifest.
-    pub path: Option<PathBuf>,
+    pub path: PathBuf,
     pub aliases: BTreeMap<String, String>,
     pub modules: BTreeMap<String, PathBuf>,
     pub exports: BTreeMap<String, PathBuf>,
-    pub roots: BTreeMap<String, PathBuf>,
+    /// None if there is no `[module_roots]`.
+    pub roots: Option<BTreeMap<String, PathBuf>>,
     pub packages: BTreeMap<String, Package>,
     pub search_paths: Vec<PathBuf>,
     pub broken: Vec<Broken>,
@@ -31,20 +32,49 @@ pub struct Package {
     pub main: Option<String>,
 }
 
-impl Manifest {
-    pub fn find(files: &Files, working_directory: &Path, entry: &Path) -> Manifest {
-        let entry = identity(entry);
-        let path = std::iter::once(working_directory)
-            .chain(entry.ancestors().skip(1))
-            .flat_map(|directory| MANIFEST_NAMES.map(|name| directory.join(name)))
-            .find(|path| files.exists(path));
-        let mut manifest = Manifest::default();
-        if let Some(path) = &path {
-            manifest.read_root(files, path);
-        }
-        Manifest { path, ..manifest }
+/// The manifests that have been looked for. Each is read once, and only when a `using` needs it.
+pub struct Manifests<'a> {
+    files: &'a Files<'a>,
+    working_directory: &'a Path,
+    by_directory: HashMap<PathBuf, Option<Rc<Manifest>>>,
+}
+
+impl<'a> Manifests<'a> {
+    pub fn new(files: &'a Files<'a>, working_directory: &'a Path) -> Manifests<'a> {
+        Manifests { files, working_directory, by_directory: HashMap::new() }
     }
 
+    /// Those above the file, nearest first. The working directory's serves a file that has none.
+    pub fn of(&mut self, file: &Path) -> Vec<Rc<Manifest>> {
+        let above: Vec<_> = identity(file).ancestors().skip(1).filter_map(|above| self.in_directory(above)).collect();
+        if !above.is_empty() {
+            return above;
+        }
+        self.in_directory(&identity(&self.working_directory.join("."))).into_iter().collect()
+    }
+
+    fn in_directory(&mut self, directory: &Path) -> Option<Rc<Manifest>> {
+        let read = || {
+            let path = MANIFEST_NAMES.iter().map(|name| directory.join(name)).find(|path| self.files.exists(path))?;
+            // Messages name files by these paths, so they are kept short.
+            let path = path.strip_prefix(identity(Path::new("."))).unwrap_or(&path);
+            let mut manifest = Manifest { path: path.into(), ..Manifest::default() };
+            manifest.read_root(self.files, path);
+            Some(Rc::new(manifest))
+        };
+        self.by_directory.entry(directory.into()).or_insert_with(read).clone()
+    }
+
+    /// In the order of their paths.
+    pub fn broken(&self) -> Vec<Broken> {
+        let mut broken: Vec<Broken> =
+            self.by_directory.values().flatten().flat_map(|read| read.broken.clone()).collect();
+        broken.sort_by(|a, b| a.source.path.cmp(&b.source.path));
+        broken
+    }
+}
+
+impl Manifest {
     fn read_root(&mut self, files: &Files, path: &Path) {
         let root = self.read_toml(files, path);
         let directory = directory_of(path);
@@ -54,7 +84,7 @@ impl Manifest {
         self.aliases.extend(entries(root.get("aliases")));
         self.aliases.extend(entries(at(&root, &["using", "aliases"])));
         self.modules.extend(paths(directory, root.get("modules")));
-        self.roots.extend(paths(directory, root.get("module_roots")));
+        self.roots = root.get("module_roots").map(|roots| paths(directory, Some(roots)).collect());
         self.search_paths.extend(strings(at(&root, &["using", "paths"])).map(|path| directory.join(path)));
 
         let settings: BTreeMap<_, _> = entries(root.get("using")).into_iter().collect();

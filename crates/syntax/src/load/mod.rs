@@ -14,9 +14,8 @@ use crate::ast::{self, Name};
 use crate::parser::parse;
 use crate::{Diagnostic, FileId, SourceFile, Sources, Span};
 use files::Files;
-use manifest::Manifest;
+use manifest::Manifests;
 use rayon::prelude::*;
-use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -50,10 +49,10 @@ pub fn load(entry: &Path, overlay: &HashMap<PathBuf, String>) -> Loaded {
     load_from(Path::new(""), entry, overlay)
 }
 
-/// Like [`load`], but looks for the manifest in `working_directory` first.
+/// Like [`load`], but the manifest of `working_directory` serves the files that have none above them.
 pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathBuf, String>) -> Loaded {
     let files = Files::new(overlay);
-    let manifest = LazyCell::new(|| Manifest::find(&files, working_directory, entry));
+    let mut manifests = Manifests::new(&files, working_directory);
     let mut loaded = Loaded::default();
     let mut found = Found::default();
     found.id_of(entry.to_path_buf());
@@ -69,7 +68,7 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
             loaded.diagnostics.extend(diagnostics);
             let mut imports = Vec::new();
             for using in &ast.usings {
-                match resolve::resolve(&files, &manifest, &source.path, &using.target) {
+                match resolve::resolve(&files, &mut manifests, &source.path, &using.target) {
                     Ok(path) => imports.push(Import { file: found.id_of(path), alias: resolve::alias(using) }),
                     Err(error) => loaded.diagnostics.extend(error),
                 }
@@ -78,8 +77,8 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
         }
     }
 
-    for broken in LazyCell::get(&manifest).iter().flat_map(|manifest| &manifest.broken) {
-        loaded.diagnostics.push(broken.clone().into_error(&mut loaded.sources));
+    for broken in manifests.broken() {
+        loaded.diagnostics.push(broken.into_error(&mut loaded.sources));
     }
     sort_into_load_order(&mut loaded.files);
     loaded

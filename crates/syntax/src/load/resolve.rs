@@ -1,36 +1,42 @@
 //! Turns the target of a `using` into a file.
 
-use super::files::{Files, directory_of, has_source_extension, tidy};
-use super::manifest::Manifest;
+use super::files::{Files, directory_of, has_source_extension, identity, tidy};
+use super::manifest::{Manifest, Manifests};
 use crate::ast::{Name, Using};
 use crate::{Diagnostic, did_you_mean, suggest};
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-/// `manifest` is touched only when it is needed. There is no diagnostic if a broken manifest explains the failure.
+/// There is no diagnostic if a broken manifest explains the failure.
 pub fn resolve(
     files: &Files,
-    manifest: &impl Deref<Target = Manifest>,
+    manifests: &mut Manifests,
     importer: &Path,
     target: &Name,
 ) -> Result<PathBuf, Option<Diagnostic>> {
+    // A file that is reached through a link has its modules beside the real one.
+    let importer = if importer.is_symlink() { &identity(importer) } else { importer };
     let beside = directory_of(importer);
     let direct = tidy(&beside.join(&*target.text));
     if is_path(&target.text) && files.exists(&direct) {
         return Ok(direct);
     }
-    let name = expand_aliases(manifest, &target.text);
-    let mut tried = if is_path(name) {
-        let directories = std::iter::once(beside).chain(manifest.path.as_deref().map(directory_of));
-        directories.map(|directory| directory.join(name)).collect()
-    } else {
-        module_candidates(files, manifest, beside, name)
-    };
-    tried.iter_mut().for_each(|path| *path = tidy(path));
-    tried.dedup();
+    let manifests = manifests.of(importer);
+    let (mut name, mut tried) = (target.text.as_str(), Vec::new());
+    for manifest in &manifests {
+        name = expand_aliases(manifest, name);
+        tried.extend(candidates(files, manifest, beside, name));
+    }
+    if manifests.is_empty() {
+        tried = candidates(files, &Manifest::default(), beside, name);
+        tried.truncate(1);
+    }
+    let mut seen = std::collections::HashSet::new();
+    let tried: Vec<PathBuf> = tried.iter().map(|path| tidy(path)).filter(|path| seen.insert(path.clone())).collect();
     match tried.iter().find(|path| files.exists(path)) {
         Some(path) => Ok(path.clone()),
-        None => Err(manifest.broken.is_empty().then(|| not_found(manifest, target, name, &tried))),
+        None if manifests.iter().any(|manifest| !manifest.broken.is_empty()) => Err(None),
+        None => Err(Some(not_found(&manifests, target, name, &tried))),
     }
 }
 
@@ -59,12 +65,15 @@ fn expand_aliases<'a>(manifest: &'a Manifest, mut name: &'a str) -> &'a str {
     name
 }
 
-fn module_candidates(files: &Files, manifest: &Manifest, beside: &Path, name: &str) -> Vec<PathBuf> {
+fn candidates(files: &Files, manifest: &Manifest, beside: &Path, name: &str) -> Vec<PathBuf> {
+    if is_path(name) {
+        return vec![beside.join(name), directory_of(&manifest.path).join(name)];
+    }
     let relative = |dotted: &str| format!("{}.hako", dotted.replace('.', "/"));
-    let under_root = name
-        .rmatch_indices('.')
-        .find_map(|(dot, _)| Some(manifest.roots.get(&name[..dot])?.join(relative(&name[dot + 1..]))));
-    let whole_root = manifest.roots.get(name).map(|root| tidy(root).with_added_extension("hako"));
+    let root = |prefix: &str| manifest.roots.as_ref()?.get(prefix);
+    let under_root =
+        name.rmatch_indices('.').find_map(|(dot, _)| Some(root(&name[..dot])?.join(relative(&name[dot + 1..]))));
+    let whole_root = root(name).map(|root| tidy(root).with_added_extension("hako"));
     let package = manifest.packages.get(name).map(|package| match &package.main {
         _ if files.exists(&package.path) => package.path.clone(),
         Some(main) => package.path.join(main),
@@ -78,19 +87,25 @@ fn module_candidates(files: &Files, manifest: &Manifest, beside: &Path, name: &s
         .collect()
 }
 
-fn not_found(manifest: &Manifest, target: &Name, name: &str, tried: &[PathBuf]) -> Diagnostic {
+fn not_found(manifests: &[Rc<Manifest>], target: &Name, name: &str, tried: &[PathBuf]) -> Diagnostic {
     let mut help: Vec<String> = tried.iter().map(|path| format!("tried {}", path.display())).collect();
     if name != target.text {
         help.insert(0, format!("`{}` is an alias of `{name}`", target.text));
     }
     if !is_path(name) {
-        help.push(match &manifest.path {
-            Some(path) => format!("no other entry of {} fits", path.display()),
-            None => "there is no hako.toml in the working directory or above the entry file".to_string(),
+        help.extend(manifests.iter().map(|manifest| format!("no other entry of {} fits", manifest.path.display())));
+        if manifests.is_empty() {
+            help.push("there is no hako.toml above this file or in the working directory".into());
+        }
+        let known = manifests.iter().flat_map(|manifest| {
+            let modules = manifest.modules.keys().chain(manifest.exports.keys());
+            modules.chain(manifest.aliases.keys()).chain(manifest.packages.keys())
         });
-        let known = manifest.modules.keys().chain(manifest.exports.keys());
-        let known = known.chain(manifest.aliases.keys()).chain(manifest.packages.keys());
         help.extend(suggest(name, known.map(String::as_str)).map(did_you_mean));
     }
-    Diagnostic::error(target.span, format!("cannot find the module `{}`", target.text)).with_help(help.join("\n"))
+    let error =
+        Diagnostic::error(target.span, format!("cannot find the module `{}`", target.text)).with_help(help.join("\n"));
+    // Projects with roots keep names of modules that have moved, and load those under their present names elsewhere.
+    let is_dotted = !is_path(&target.text) && target.text.contains('.');
+    if is_dotted && manifests.iter().any(|manifest| manifest.roots.is_some()) { error.into_warning() } else { error }
 }

@@ -8,8 +8,9 @@ use crate::token::{Kind, Role};
 impl Parser<'_> {
     /// Parses a declaration if one starts here, and says whether one did.
     pub(super) fn declaration(&mut self) -> Parse<bool> {
+        let private = self.at_private_declaration() && self.eat(Kind::Name);
         let start = self.span();
-        let decl = match (self.kind(0), self.kind(1)) {
+        let kind = match (self.kind(0), self.kind(1)) {
             (Kind::Using, _) => return self.using().map(|()| true),
             (Kind::Box, _) => self.box_declaration(start, BoxKind::Instance)?,
             (Kind::Flow, _) => self.box_declaration(start, BoxKind::Static)?,
@@ -28,8 +29,19 @@ impl Parser<'_> {
             }
             _ => return Ok(false),
         };
-        self.file.decls.push(decl);
+        self.file.decls.push(Decl { kind, private });
         Ok(true)
+    }
+
+    fn at_private_declaration(&self) -> bool {
+        let declares = match (self.kind(1), self.kind(2)) {
+            (Kind::Box | Kind::Flow | Kind::Enum | Kind::Global | Kind::Static, _) | (Kind::Interface, Kind::Box) => {
+                true
+            }
+            (Kind::Function, name) => name.is_word(),
+            _ => false,
+        };
+        declares && self.at_word("private") && (!self.token(1).starts_line || !self.at_own_name())
     }
 
     fn at_bare_main(&self) -> bool {
@@ -57,27 +69,34 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn global(&mut self) -> Parse<Decl> {
+    fn global(&mut self) -> Parse<DeclKind> {
         let start = self.bump();
         let (name, ty, init) = (self.name("a variable name")?, self.annotation()?, self.initialiser()?);
-        Ok(Decl::Global(Global { name, ty, init, span: self.since(start) }))
+        Ok(DeclKind::Global(Global { name, ty, init, span: self.since(start) }))
     }
 
-    fn function_declaration(&mut self) -> Parse<Decl> {
+    fn function_declaration(&mut self) -> Parse<DeclKind> {
         let start = self.span();
         self.eat(Kind::Static);
         self.eat(Kind::Function);
         let name = self.name("a function name")?;
         if !self.eat_as(Kind::Dot, Role::Tight) {
-            return Ok(Decl::Function(self.function(start, name, true)?));
+            let params = self.call_list(Self::param)?;
+            return Ok(DeclKind::Function(self.function(start, name, params, true)?));
         }
         let method = self.word("a method name")?;
-        Ok(Decl::StaticMethod { owner: name, function: self.function(start, method, true)? })
+        let params = self.static_params()?;
+        Ok(DeclKind::StaticMethod { owner: name, function: self.function(start, method, params, true)? })
     }
 
-    /// What follows the name of a function or method.
-    pub(super) fn function(&mut self, start: Span, name: Name, needs_body: bool) -> Parse<Function> {
-        let params = self.call_list(Self::param)?;
+    /// What follows the parameters of a function or method.
+    pub(super) fn function(
+        &mut self,
+        start: Span,
+        name: Name,
+        params: Vec<Param>,
+        needs_body: bool,
+    ) -> Parse<Function> {
         let result = self.annotation()?;
         let body = if needs_body {
             let body = self.body()?;
@@ -92,7 +111,15 @@ impl Parser<'_> {
         Ok(Param { name: self.name("a parameter name")?, ty: self.annotation()? })
     }
 
-    fn box_declaration(&mut self, start: Span, kind: BoxKind) -> Parse<Decl> {
+    /// Existing programs use reserved words here. Such a parameter takes an argument that no code can name, except
+    /// that `me` only spells out the receiver.
+    pub(super) fn static_params(&mut self) -> Parse<Vec<Param>> {
+        let mut params = self.call_list(|p| Ok(Param { name: p.word("a parameter name")?, ty: p.annotation()? }))?;
+        params.retain(|param| !matches!(&*param.name.text, "me" | "this"));
+        Ok(params)
+    }
+
+    fn box_declaration(&mut self, start: Span, kind: BoxKind) -> Parse<DeclKind> {
         self.bump();
         let name = self.name("a box name")?;
         let type_params = self.angled(|p| p.name("a type parameter"))?;
@@ -105,18 +132,18 @@ impl Parser<'_> {
             } else {
                 break;
             };
-            names.push(self.ty()?.name);
+            names.push(self.ty()?.path);
             while self.eat_as(Kind::Comma, Role::Suffix) && self.at(Kind::Name) && !self.at_word("implements") {
-                names.push(self.ty()?.name);
+                names.push(self.ty()?.path);
             }
         }
         let mut decl = BoxDecl { kind, name, type_params, parents, interfaces, members: Vec::new(), span: start };
         self.members(&mut decl)?;
         decl.span = self.since(start);
-        Ok(Decl::Box(decl))
+        Ok(DeclKind::Box(decl))
     }
 
-    fn enum_declaration(&mut self) -> Parse<Decl> {
+    fn enum_declaration(&mut self) -> Parse<DeclKind> {
         let start = self.bump();
         let name = self.name("an enum name")?;
         let type_params = self.angled(|p| p.name("a type parameter"))?;
@@ -131,7 +158,7 @@ impl Parser<'_> {
             };
             Ok(Variant { span: p.since(name.span), name, payload })
         })?;
-        Ok(Decl::Enum(EnumDecl { name, type_params, variants, span: self.since(start) }))
+        Ok(DeclKind::Enum(EnumDecl { name, type_params, variants, span: self.since(start) }))
     }
 
     /// An optional `<a, b>`.
@@ -148,23 +175,34 @@ impl Parser<'_> {
         self.eat_as(Kind::Colon, Role::Suffix).then(|| self.ty()).transpose()
     }
 
+    /// A name, with the module before it if `is_qualified`.
+    pub(super) fn path(&mut self, is_qualified: bool, wanted: &str) -> Parse<Path> {
+        let first = self.name(wanted)?;
+        if !is_qualified {
+            return Ok(first.into());
+        }
+        self.bump_as(Role::Tight);
+        Ok(Path { module: Some(first), name: self.name(wanted)? })
+    }
+
     pub(super) fn ty(&mut self) -> Parse<Type> {
         let start = self.span();
-        let mut name = if self.at(Kind::Null) {
+        let name = if self.at(Kind::Null) {
             Name { text: "NullBox".into(), span: self.bump() }
         } else {
             self.name("a type name")?
         };
+        let mut path = Path::from(name);
         while self.eat_as(Kind::Dot, Role::Tight) {
-            name = self.word("a type name")?;
+            path = Path { name: self.word("a type name")?, module: Some(path.name) };
         }
-        let mut ty = Type { name, args: self.angled(Self::ty)?, span: self.since(start) };
+        let mut ty = Type { path, args: self.angled(Self::ty)?, span: self.since(start) };
         let mut terms = 1;
         while self.on_line(0, Kind::LBracket) && self.kind(1) == Kind::RBracket {
             self.count_term(&mut terms)?;
             let brackets = self.bump_as(Role::Suffix).to(self.bump_as(Role::Suffix));
             ty = Type {
-                name: Name { text: "ArrayBox".into(), span: brackets },
+                path: Name { text: "ArrayBox".into(), span: brackets }.into(),
                 args: vec![ty],
                 span: self.since(start),
             };

@@ -55,6 +55,11 @@ impl<'a> Parser<'a> {
             .collect()
     }
 
+    /// `Module.Name`
+    pub(super) fn at_qualified_name(&self) -> bool {
+        self.at(Name) && self.kind(1) == Dot && self.kind(2) == Name
+    }
+
     /// `name:`, as opposed to a word followed by a label or a tag.
     pub(super) fn at_record_field(&self, ahead: usize) -> bool {
         self.kind(ahead).is_word()
@@ -121,7 +126,7 @@ impl<'a> Parser<'a> {
 
     /// Tells `for pattern in xs` from `for xs`.
     pub(super) fn at_for_pattern(&self) -> bool {
-        let mut ahead = usize::from(self.kind(0).is_word());
+        let mut ahead = if self.at_qualified_name() { 3 } else { usize::from(self.kind(0).is_word()) };
         if self.kind(ahead) == ColonColon {
             ahead += 2;
         }

@@ -75,7 +75,7 @@ impl Parser<'_> {
             is_method = true;
         }
         if is_method || self.kind(1) == Kind::LParen {
-            let method = self.method(start, owner)?;
+            let method = self.method(start, owner, is_static)?;
             return Ok(if is_static { Member::StaticMethod(method) } else { Member::Method(method) });
         }
         let weak = self.modifier("weak");
@@ -96,13 +96,18 @@ impl Parser<'_> {
         self.property(start, kind, name, result, return_last_expression(body))
     }
 
-    fn method(&mut self, start: Span, owner: &BoxDecl) -> Parse<Function> {
+    fn method(&mut self, start: Span, owner: &BoxDecl, is_static: bool) -> Parse<Function> {
         let name = unify_constructor_name(self.word("a method name")?);
         if name.text == owner.name.text && owner.kind == BoxKind::Instance {
             let error = Diagnostic::error(name.span, "a constructor is not named after its box");
             self.report(error.with_help("name it `birth`"));
         }
-        self.function(start, name, owner.kind != BoxKind::Interface)
+        let params = if is_static || owner.kind == BoxKind::Static {
+            self.static_params()?
+        } else {
+            self.call_list(Self::param)?
+        };
+        self.function(start, name, params, owner.kind != BoxKind::Interface)
     }
 
     fn listed_field(&mut self, private: bool) -> Parse<Member> {

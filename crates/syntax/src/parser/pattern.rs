@@ -35,22 +35,24 @@ impl Parser<'_> {
     }
 
     fn named_pattern(&mut self) -> Parse<PatternKind> {
-        let mut name = self.take_name();
-        if self.eat(Kind::At) {
+        if self.kind(1) == Kind::At {
+            let name = self.take_name();
+            self.bump();
             return Ok(PatternKind::Bind(name, self.nested(self.context, Self::single_pattern)?.into()));
         }
+        let mut name = self.path(self.at_qualified_name(), "a pattern")?;
         let mut enum_name = None;
         if self.eat_as(Kind::ColonColon, Role::Tight) {
-            enum_name = Some(std::mem::replace(&mut name, self.word("a variant name")?));
+            enum_name = Some(std::mem::replace(&mut name, self.word("a variant name")?.into()).into());
         }
         let payload = match self.kind(0) {
             Kind::LParen => Payload::Positional(self.call_list(Self::pattern)?),
             Kind::LBrace => Payload::Named(self.field_patterns()?),
             Kind::Dot => return self.expected_with("the end of the pattern", "a variant is written `Enum::Variant`"),
-            _ if enum_name.is_some() => Payload::None,
-            _ => return Ok(binding(name).kind),
+            _ if enum_name.is_some() || name.module.is_some() => Payload::None,
+            _ => return Ok(binding(name.name).kind),
         };
-        Ok(PatternKind::Constructor { enum_name, name, payload })
+        Ok(PatternKind::Constructor { enum_name, name: name.into(), payload })
     }
 
     fn field_patterns(&mut self) -> Parse<Vec<(Name, Pattern)>> {

@@ -37,7 +37,12 @@ impl Parser<'_> {
 
     fn named(&mut self) -> Parse<ExprKind> {
         match self.spelling(0) {
-            _ if self.kind(1) == Kind::ColonColon => self.variant(),
+            _ if self.kind(if self.at_qualified_name() { 3 } else { 1 }) == Kind::ColonColon => self.variant(),
+            "externcall" if self.on_line(1, Kind::String) && self.kind(2) == Kind::LParen => {
+                self.bump();
+                let name = Name { span: self.span(), text: self.string() };
+                Ok(ExprKind::ExternCall { name, args: self.arguments()? })
+            }
             "reset" | "resetn" | "shift" if self.at_delimited() => self.delimited(),
             "peek" if (self.on_line(1, Kind::Name) || self.on_line(1, Kind::Me)) && !self.at_own_name() => {
                 self.reject_foreign_word()
@@ -48,7 +53,7 @@ impl Parser<'_> {
     }
 
     fn variant(&mut self) -> Parse<ExprKind> {
-        let enum_name = self.take_name();
+        let enum_name = self.path(self.at_qualified_name(), "an enum name")?;
         self.bump_as(Role::Tight);
         let name = self.word("a variant name")?;
         let payload = match self.kind(0) {
@@ -173,7 +178,8 @@ impl Parser<'_> {
 
     fn parent_call(&mut self) -> Parse<ExprKind> {
         self.bump();
-        let parent = self.name("the name of a parent box")?.into();
+        let is_qualified = self.at_qualified_name() && self.kind(3) == Kind::Dot;
+        let parent = self.path(is_qualified, "the name of a parent box")?.into();
         self.expect_as(Kind::Dot, Role::Tight, "`.` and a method name")?;
         let name = unify_constructor_name(self.word("a method name")?);
         Ok(ExprKind::ParentCall { parent, name, args: self.arguments()? })

@@ -313,7 +313,7 @@ impl Parser<'_> {
         }
         if self.eat(Kind::LParen) {
             if self.at(Kind::Name) && self.kind(1) != Kind::RParen && self.kind(1) != Kind::Colon {
-                ty = Some(self.ty()?.name);
+                ty = Some(self.ty()?.path);
             }
             if !self.at(Kind::RParen) {
                 binding = Some(self.name("a name for the failure")?);

@@ -75,14 +75,14 @@ fn each_kind_of_target_resolves() {
 }
 
 #[test]
-fn the_manifest_is_the_working_directorys_or_else_the_nearest() {
-    let project = Project::new(&[("app/main.hako", "using m"), ("m.hako", ""), ("app/m.hako", ""), ("app/n.hako", "")]);
+fn the_manifest_is_the_nearest_or_else_the_working_directorys() {
+    let project = Project::new(&[("app/main.hako", "using m"), ("m.hako", ""), ("app/o.hako", ""), ("app/n.hako", "")]);
     project.write("work/w.hako", b"");
     for (manifest, entry, expected) in [
+        ("work/nyash.toml", "w.hako", "work/w.hako"),
         ("hako.toml", "m.hako", "m.hako"),
         ("app/nyash.toml", "n.hako", "app/n.hako"),
-        ("app/hako.toml", "m.hako", "app/m.hako"),
-        ("work/nyash.toml", "w.hako", "work/w.hako"),
+        ("app/hako.toml", "o.hako", "app/o.hako"),
     ] {
         project.write(manifest, format!("[modules]\nm = '{entry}'").as_bytes());
         assert_eq!(project.order(&project.load(&[]))[0], expected);

@@ -83,6 +83,7 @@ unsafe extern "C" fn resume(world: *mut World, frame: u64, tag: u64, bits: u64) 
 fn check(expected_log: &[&str], expected_code: i32, main: Function) {
     let field = |offset| Field { name: "".into(), offset: frame::FIELDS as u32 + offset as u32, repr: Repr::Pair };
     let classes = [false, true].map(|has_handlers| Class {
+        origin: None,
         name: "".into(),
         kind: ClassKind::Frame { resume: 0, has_handlers },
         shape: 0,
