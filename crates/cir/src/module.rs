@@ -5,7 +5,7 @@ use crate::ir::print::{Line, Printer};
 use crate::ir::{Body, Cleanup, CloneId, Literal, Node, NodeId, Op};
 use crate::layout::Layouts;
 use crate::passes::{Effects, LoopFacts};
-use crate::program::Program;
+use crate::program::{DefKind, Program};
 use crate::specialize::{Fact, Facts, Source, Specialized};
 use crate::types::{Repr, Test, Type};
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -138,6 +138,12 @@ impl<'p> Module<'p> {
     pub fn function(&self, id: CloneId) -> Option<&Function> {
         let (scc, position) = self.places[id];
         self.sccs.get(scc)?.functions.get(position).filter(|function| function.id == id)
+    }
+
+    /// It runs the initialisers of a static box, so each of its callers skips it nearly always.
+    pub fn is_rare(&self, id: CloneId) -> bool {
+        let source = self.function(id).map(|function| function.source);
+        matches!(source, Some(Source::Function(func, _)) if matches!(self.program.defs[func.def].kind, DefKind::Maker))
     }
 
     /// The generators that the node may run.

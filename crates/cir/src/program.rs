@@ -68,7 +68,7 @@ pub struct BoxInfo {
     /// Runs the initialisers of its fields.
     pub initialiser: Option<DefId>,
     pub birth_once: Vec<DefId>,
-    /// Makes the instance of a static box.
+    /// Runs the initialisers of a static box, unless they have been run.
     pub maker: Option<DefId>,
     /// It only holds a global, in its field `value`.
     pub is_global: bool,

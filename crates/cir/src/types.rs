@@ -45,6 +45,9 @@ pub enum Key {
 /// Every instance that makes its own text counts as having a member of this name.
 pub const OWN_TEXT: &str = "#text";
 
+/// The hidden field that is `true` once the initialisers of a static box have run.
+pub const STATIC_STATE: &str = "#state";
+
 /// A question about the class of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Test {

@@ -34,7 +34,10 @@ impl Runner {
 
     /// The outcome that all modes agree on, or the first fault.
     pub fn check(&self, program: &Program) -> io::Result<Result<Outcome, Fault>> {
-        fs::write(self.folder.path().join(PROGRAM_FILE), program.source())?;
+        let source = program.source();
+        let may_stop_at_once = source.contains("exit(") || source.contains("panic(");
+        fs::write(self.folder.path().join(PROGRAM_FILE), source)?;
+        let mut first_report = None;
         let mut reference = program.expected.clone().map(|outcome| ("the evaluator", outcome));
         for (mode, flags) in MODES {
             let status = self.run(flags)?;
@@ -42,13 +45,18 @@ impl Runner {
             let fault = |message: String, details: &str| {
                 Ok(Err(Fault { message: format!("{mode}: {message}"), details: format!("{details}{stderr}") }))
             };
-            let outcome = match clean_exit_code(status, &stderr) {
+            let outcome = match clean_exit_code(status, &stderr, may_stop_at_once) {
                 Ok(exit_code) => Outcome { stdout, exit_code },
                 Err(message) => return fault(message, ""),
             };
             let (origin, wanted) = reference.get_or_insert_with(|| (mode, outcome.clone()));
             if outcome != *wanted {
                 return fault(format!("differs from {origin}"), &first_difference(wanted, &outcome));
+            }
+            let report: Vec<&str> = stderr.lines().filter(|line| line.starts_with("error")).collect();
+            let wanted = first_report.get_or_insert_with(|| report.join("\n"));
+            if *wanted != report.join("\n") {
+                return fault("reports another failure".to_owned(), &format!("wanted {wanted}\n"));
             }
         }
         Ok(Ok(reference.expect("there is at least one mode").1))
@@ -88,14 +96,14 @@ fn wait_within_limit(mut child: Child) -> io::Result<Option<ExitStatus>> {
 }
 
 /// The exit code of a run that compiled, ended by itself and freed everything; otherwise what went wrong.
-fn clean_exit_code(status: Option<ExitStatus>, stderr: &str) -> Result<i32, String> {
+fn clean_exit_code(status: Option<ExitStatus>, stderr: &str, may_stop_at_once: bool) -> Result<i32, String> {
     let status = status.ok_or("ran out of time")?;
     if let Some(line) = stderr.lines().find(|line| line.contains("internal error") || line.contains("panicked at")) {
         return Err(without_numbers(line));
     }
     let Some(code @ (0 | 1)) = status.code() else { return Err(format!("ended with {status}")) };
     match stderr.lines().find(|line| line.starts_with("stats:")) {
-        Some(stats) if stats.split_whitespace().any(|count| count == "live=0") => Ok(code),
+        Some(stats) if may_stop_at_once || stats.split_whitespace().any(|count| count == "live=0") => Ok(code),
         Some(_) => Err("leaked".to_owned()),
         None => Err(stderr
             .lines()

@@ -97,9 +97,9 @@ fn the_library_comes_before_a_file_that_is_not_imported() {
         &[
             (
                 "app.hako",
-                "using lib\nfunction range(a, b) { }\nfunction print(x) { }\nfunction hook() { return 5 }\nshow()",
+                "using lib\nfunction range(a, b) { }\nfunction println(x) { }\nfunction hook() { return 5 }\nshow()",
             ),
-            ("lib.hako", "function show() { print(f'{range(0, 2).collect()} {hook()}') }"),
+            ("lib.hako", "function show() { println(f'{range(0, 2).collect()} {hook()}') }"),
         ],
     );
 }
@@ -107,7 +107,8 @@ fn the_library_comes_before_a_file_that_is_not_imported() {
 #[test]
 fn two_at_one_step_are_an_error_only_where_the_name_is_used() {
     let twin = "function f() { }\nbox B { }\nenum E { V }\nglobal g = 1\nstatic box S { m() { } }";
-    for usage in ["f()", "print(f)", "new B()", "E::V", "print(g)", "g += 1", "S.m()", "local b: B", "box C from B { }"] {
+    for usage in ["f()", "print(f)", "new B()", "E::V", "print(g)", "g += 1", "S.m()", "local b: B", "box C from B { }"]
+    {
         let app = format!("using one\nusing two\n{usage}");
         let folder = Folder::with(&[("app.hako", &app), ("one.hako", twin), ("two.hako", twin)]);
         folder.meguru(&["check", "app.hako"]).assert_ends(1, &["app.hako:3:", "both one.hako and two.hako"]);
@@ -160,7 +161,10 @@ fn a_private_declaration_stays_in_its_file() {
         folder.meguru(&["app.hako"]).assert_ends(1, &["app.hako:2:", "private to its file"]);
     }
     let other = "function f() { return 9 }";
-    assert_prints("[9, 3]\n", &[("app.hako", "using m\nusing n\nprint([f(), h()])"), ("m.hako", module), ("n.hako", other)]);
+    assert_prints(
+        "[9, 3]\n",
+        &[("app.hako", "using m\nusing n\nprint([f(), h()])"), ("m.hako", module), ("n.hako", other)],
+    );
 }
 
 #[test]

@@ -66,7 +66,8 @@ impl Case {
         let run = self.run(mode, arguments);
         run.assert_ends(self.exit, &self.stderr.iter().map(String::as_str).collect::<Vec<_>>());
         assert_eq!(run.stdout, self.stdout);
-        if !self.is_refused {
+        let stops_at_once = self.source.contains(" exit(") || self.source.contains("\nexit(");
+        if !self.is_refused && !stops_at_once {
             assert_eq!(run.statistic("live"), Some(0), "objects leak:\n{}", run.stderr);
         }
         for (figure, bound) in self.bounds.iter().filter(|_| mode != "O0") {

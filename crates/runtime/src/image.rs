@@ -12,8 +12,8 @@ pub struct Image {
     pub classes: Vec<Class>,
     /// The first slots of each world hold its own copy of these strings.
     pub literals: Vec<String>,
-    /// The following slots hold static instances. One with a class starts as a zeroed instance of it, the others as 0.
-    pub statics: Vec<Option<ClassId>>,
+    /// The following slots hold the static instances, which start with every field zero.
+    pub statics: Vec<ClassId>,
     /// The class of the frame, without fields, that runs the program.
     pub entry: ClassId,
     /// The program has `fini` or `cleanup` blocks, so an interruption must give it time to run them.

@@ -32,6 +32,8 @@ pub mod flag {
     pub const ON_TRIAL: u16 = 32;
     /// It is being printed, so meeting it again means a cycle.
     pub const PRINTING: u16 = 64;
+    /// It has been thrown and caught, and its world knows from where.
+    pub const THROWN: u16 = 128;
 }
 
 #[repr(transparent)]

@@ -2,6 +2,7 @@
 
 use crate::abi::{Value, class};
 use crate::builtins;
+use crate::equality::compare_exactly;
 use crate::image::ClassKind;
 use crate::string::Str;
 use crate::value::Outcome;
@@ -11,10 +12,8 @@ use std::cmp::Ordering;
 /// How `<` sees two values. It gives no order for NaN.
 #[inline]
 pub fn ordering(world: &mut World, left: Value, right: Value) -> Outcome<Option<Ordering>> {
-    if let (Some(left), Some(right)) = (left.as_int(), right.as_int()) {
-        Ok(Some(left.cmp(&right)))
-    } else if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
-        Ok(left.partial_cmp(&right))
+    if left.as_number().is_some() && right.as_number().is_some() {
+        Ok(compare_exactly(left, right))
     } else if let (Some(left), Some(right)) = (left.as_str(), right.as_str()) {
         Ok(Some(left.compare(right)))
     } else {
@@ -23,14 +22,9 @@ pub fn ordering(world: &mut World, left: Value, right: Value) -> Outcome<Option<
 }
 
 builtins! {
-    /// `op` is 0 to 3 for `< <= > >=`.
-    fn order(world, op: i64, left: Value, right: Value) -> Outcome<bool> {
-        Ok(ordering(world, left, right)?.is_some_and(|ordering| match op {
-            0 => ordering.is_lt(),
-            1 => ordering.is_le(),
-            2 => ordering.is_gt(),
-            _ => ordering.is_ge(),
-        }))
+    /// -1, 0 or 1, or NaN if they have no order.
+    fn compare_numbers(_world, left: Value, right: Value) -> f64 {
+        compare_exactly(left, right).map_or(f64::NAN, |ordering| f64::from(ordering as i8))
     }
 
     fn truthy(world, value: Value) -> Outcome<bool> {

@@ -2,6 +2,7 @@
 
 use crate::abi::{self, ClassId, Value, class, header};
 use crate::control::Control;
+use crate::failure::Trace;
 use crate::heap::{Collector, Heap};
 use crate::image::Class;
 use crate::object::{Native, Object};
@@ -34,10 +35,12 @@ pub struct World {
     /// The one weak reference to each object that has any.
     pub(crate) weak_references: HashMap<Object, Native<Weak>>,
     slots: Vec<u64>,
-    /// The literals and eager static instances, which the statistics leave out.
+    /// The literals and static instances, which the statistics leave out.
     uncounted: u64,
     /// Without any, nobody can tell whether the static instances are released at the end.
     pub(crate) has_made_handles: bool,
+    /// Where each object with the flag `THROWN` was first thrown, by its address.
+    pub(crate) origins: HashMap<u64, Trace>,
     pub control: Control,
 }
 
@@ -71,6 +74,7 @@ impl World {
             dying: Vec::new(),
             collector: Collector::default(),
             weak_references: HashMap::default(),
+            origins: HashMap::default(),
             slots: Vec::new(),
             uncounted: 0,
             has_made_handles: false,
@@ -84,8 +88,8 @@ impl World {
             literal.as_object().inspect(|object| object.set_count(LITERAL_COUNT));
             world.slots.push(literal.bits);
         }
-        for class in &program.image.statics {
-            let instance = class.map_or(0, |class| world.instantiate(class).bits);
+        for &class in &program.image.statics {
+            let instance = world.instantiate(class).bits;
             world.slots.push(instance);
         }
         world.slots_address = world.slots.as_mut_ptr();
@@ -117,11 +121,16 @@ impl World {
         object.into()
     }
 
-    /// Releases the static instances, and collects cycles. Either may queue cancellations.
+    /// Releases the static instances, and collects cycles. Either may queue cancellations, whose handlers find new
+    /// instances in their place.
     pub fn release_statics(&mut self) {
-        for slot in (self.program.image.literals.len()..self.slots.len()).rev() {
-            let instance = std::mem::take(&mut self.slots[slot]);
+        let image = &self.loaded().image;
+        for (index, &class) in image.statics.iter().enumerate().rev() {
+            let fresh = self.instantiate(class).bits;
+            let instance = std::mem::replace(&mut self.slots[image.literals.len() + index], fresh);
             self.release(Value::word(instance));
+            // It takes the place of one that the statistics leave out.
+            (self.heap.allocated, self.heap.freed) = (self.heap.allocated - 1, self.heap.freed.wrapping_sub(1));
         }
         self.collect_cycles();
     }

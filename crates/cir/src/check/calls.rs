@@ -151,7 +151,9 @@ impl<'p> Walk<'_, 'p> {
         let table = &self.context.values.table;
         table.atoms_of(receiver).iter().any(|&atom| match table.shape(atom) {
             Shape::Native(class::OPEN_RECORD | class::MAP) => true,
-            Shape::Instance(_) => self.context.known.assigns_computed_field || self.context.known.assigned_fields.contains(&name),
+            Shape::Instance(_) => {
+                self.context.known.assigns_computed_field || self.context.known.assigned_fields.contains(&name)
+            }
             _ => false,
         })
     }

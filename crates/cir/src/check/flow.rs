@@ -266,7 +266,9 @@ impl<'p> Walk<'_, 'p> {
             }
             self.bind(&arm.pattern, subject);
             let never_fits = match &arm.pattern.kind {
-                PatternKind::Check(checks, _) => matches!(checks[0], Check::Is(test) if self.values().fails(subject, &[test])),
+                PatternKind::Check(checks, _) => {
+                    matches!(checks[0], Check::Is(test) if self.values().fails(subject, &[test]))
+                }
                 _ => false,
             };
             let reach = if never_fits { entered.min(Reach::Guarded) } else { entered };

@@ -19,6 +19,8 @@ pub enum Family {
     Surface,
     /// What the machine can do, on values of known types.
     Typed,
+    /// Code that is only needed if tasks can interleave.
+    Contention,
     /// The lifetimes that the language promises.
     Lifetime,
     /// A `for` over a generator, kept whole for fusion.
@@ -105,6 +107,8 @@ pub struct Signal {
 pub enum Cleanup {
     /// The program wrote it: `cleanup`, `fini`, `task_scope`.
     Handler,
+    /// It ends an attempt to run an initialiser.
+    Initialiser,
     /// It only ends lifetimes.
     Release,
 }
@@ -153,8 +157,8 @@ pub enum Op {
     /// A built-in, with its arguments not yet checked.
     Intrinsic(&'static Builtin),
     New(BoxId),
-    /// Makes the only instance of a static box and stores it.
-    NewStatic(BoxId),
+    /// Runs the initialisers of a static box on its instance.
+    Initialise(BoxId),
     Static(BoxId),
     /// An immutable value or a cell, from its parts.
     Make(Shape),
@@ -174,14 +178,14 @@ pub enum Op {
     /// Integer arithmetic, with a divisor known not to be zero, or a comparison of two integers, booleans or words.
     Integer(BinaryOp),
     Float(BinaryOp),
-    /// `+`, `-`, `*` or an ordering, on operands that may both be integers, and of which one may be a float.
+    /// `+`, `-`, `*` or an exact comparison, on numbers of which one may be an integer and one a float.
     Number(BinaryOp),
     ToFloat,
     /// Whether the operand is of this type.
     Test(Type),
     /// One region for each type, and one for the rest.
     Switch(Arc<[Type]>),
-    /// The operand as a value of this type, or the error.
+    /// The operand as a value of this type, or the error. A region holds earlier checks, which fail first.
     Expect(Type, Error),
     /// An instance, with every field zero.
     Allocate(Atom),
@@ -198,9 +202,8 @@ pub enum Op {
     },
     IsFinalised,
     StackExhausted,
-    /// The instance, or null while it has not been made.
+    /// The instance, which its world makes with every field zero.
     LoadStatic(BoxId),
-    StoreStatic(BoxId),
     /// An element of an array, at an index known to be in range.
     Element,
     Call(CloneId, Surroundings),
@@ -212,7 +215,7 @@ pub enum Op {
     Suspect,
     /// Runs the handlers of the generators and continuations that have been released.
     RunCancellations,
-    /// Keeps the operand alive until here.
+    /// Keeps the operands alive until here.
     Keep,
     /// The failure of the operation whose error edge this is.
     Caught,
@@ -220,6 +223,10 @@ pub enum Op {
     Leave {
         fails: bool,
     },
+
+    // Contention
+    /// Its region runs only if another task can get a turn while the rest of the function runs.
+    Contended,
 
     // Lifetime
     /// Its operands are released when its region is left.
@@ -314,7 +321,7 @@ impl Op {
             Const(_) | Copy | If | Failure(_) | Unreachable => Family::Basic,
             Match(_) => Family::Pattern,
             Unary(_) | Binary(_) | Member(_) | Is(_) | Assume(_) | Cases(_) | Annotated(_) | Require(..)
-            | RangeBound(_) | CallFunction(_) | Intrinsic(_) | New(_) | NewStatic(_) | Static(_) | Make(_)
+            | RangeBound(_) | CallFunction(_) | Intrinsic(_) | New(_) | Initialise(_) | Static(_) | Make(_)
             | SetCell | Update(_) | Start(_) | Continuation | For(_) => Family::Surface,
             Unset
             | Integer(_)
@@ -331,7 +338,6 @@ impl Op {
             | IsFinalised
             | StackExhausted
             | LoadStatic(_)
-            | StoreStatic(_)
             | Element
             | Call(..)
             | Builtin(..)
@@ -342,6 +348,7 @@ impl Op {
             | Keep
             | Caught
             | Leave { .. } => Family::Typed,
+            Contended => Family::Contention,
             Scope | Hold => Family::Lifetime,
             Each(_) => Family::Loop,
             Try | Cleanup(_) | Return | Throw => Family::Handler,

@@ -2,7 +2,6 @@
 
 use super::{Body, CloneId, Literal, Member, Node, NodeId, Op, Var};
 use crate::program::Program;
-use crate::rules::symbol;
 use crate::types::{Key, Type, TypeTable};
 use meguru_syntax::Span;
 
@@ -110,7 +109,7 @@ impl Printer<'_> {
             Op::Const(value) => literal(value),
             Op::Copy => return args,
             Op::Binary(op) | Op::Integer(op) | Op::Float(op) | Op::Number(op) => {
-                return args.replace(",", &format!(" {}", symbol(*op)));
+                return args.replace(",", &format!(" {}", op.symbol()));
             }
             Op::Jump(label) => return format!("jump {label}({args})"),
             Op::Failure(error) => format!("failure {:?}", error.kind),

@@ -9,13 +9,15 @@ use meguru_runtime::abi::class;
 use meguru_runtime::signature::{self, Ty};
 use std::hash::BuildHasher;
 
-pub const PASS: Pass = Pass { name: "effects", consumes: &[], produces: &[], run };
+pub const PASS: Pass = Pass { name: "effects", consumes: &[], produces: &[], run: infer };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Effects {
     pub throws: bool,
     pub waits: bool,
     pub shifts: bool,
+    /// It starts or cancels a task, which then runs before this one goes on.
+    pub runs_tasks: bool,
     /// The kinds of place whose references it may release: a bit for each of a few groups of fields and arrays.
     pub overwrites: u64,
 }
@@ -30,13 +32,15 @@ impl Effects {
             throws: self.throws | other.throws,
             waits: self.waits | other.waits,
             shifts: self.shifts | other.shifts,
+            runs_tasks: self.runs_tasks | other.runs_tasks,
             overwrites: self.overwrites | other.overwrites,
         }
     }
 }
 
 const ARRAY_GROUPS: u32 = 24;
-const EVERYTHING: Effects = Effects { throws: true, waits: false, shifts: false, overwrites: u64::MAX };
+const EVERYTHING: Effects =
+    Effects { throws: true, waits: false, shifts: false, runs_tasks: false, overwrites: u64::MAX };
 
 pub fn field_group(key: Key) -> u64 {
     match key {
@@ -76,6 +80,7 @@ pub fn of_node(module: &Module, own: Effects, body: &Body, node: &Node) -> Effec
             "reset" | "continuation_resume" => Effects {
                 waits: module.suspends_past_delimiters,
                 shifts: module.suspends_past_delimiters,
+                runs_tasks: module.suspends_past_delimiters,
                 ..EVERYTHING
             },
             name => {
@@ -90,7 +95,14 @@ pub fn of_node(module: &Module, own: Effects, body: &Body, node: &Node) -> Effec
                     _ => 0,
                 };
                 let waits = has(signature::Effects::WAITS);
-                Effects { throws: waits || has(signature::Effects::THROWS), waits, shifts: false, overwrites }
+                let runs_tasks = has(signature::Effects::REENTERS);
+                Effects {
+                    throws: waits || has(signature::Effects::THROWS),
+                    waits,
+                    shifts: false,
+                    runs_tasks,
+                    overwrites,
+                }
             }
         },
         _ => Effects::default(),
@@ -109,7 +121,7 @@ pub fn is_suspension(module: &Module, own: Effects, body: &Body, node: &Node) ->
         || of_node(module, own, body, node).suspends()
 }
 
-fn run(module: &Module, scc: &mut Scc) {
+pub fn infer(module: &Module, scc: &mut Scc) {
     // A recursive function checks the stack.
     let mut effects = Effects { throws: scc.functions[0].summary.is_recursive, ..Effects::default() };
     for body in scc.functions.iter().map(|function| &function.body) {

@@ -23,7 +23,8 @@ fn run(module: &Module, scc: &mut Scc) {
     for function in &mut scc.functions {
         let (is_hot, mut size) = (function.summary.is_hot, function.body.size(&function.body.root));
         inline_calls(&mut function.body, &mut |callee, in_loop| {
-            let callee = module.function(callee).filter(|callee| !callee.summary.is_recursive)?;
+            let callee =
+                module.function(callee).filter(|callee| !callee.summary.is_recursive && !module.is_rare(callee.id))?;
             let cost = callee.body.size(&callee.body.root);
             // Its stores initialise the new instance only where the allocation is in sight.
             let is_constructor = callee.body.name.as_str().ends_with(".birth");

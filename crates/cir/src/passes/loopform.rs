@@ -85,6 +85,8 @@ struct Former<'b> {
     returns: Target,
     throws: Target,
     surroundings: Surroundings,
+    /// What the scopes around the code keep alive.
+    held: Vec<Var>,
 }
 
 impl Emit for Former<'_> {
@@ -108,9 +110,9 @@ fn run(module: &Module, scc: &mut Scc) {
         let summary = &function.summary;
         function.body.rebuild(|builder, root| {
             let returns = Target { label: builder.label(), payload: builder.body.new_var(summary.result) };
-            let (given, surroundings) = Default::default();
+            let (given, surroundings, held) = Default::default();
             let mut former =
-                Former { module, own: summary.effects, builder, given, returns, throws: returns, surroundings };
+                Former { module, own: summary.effects, builder, given, returns, throws: returns, surroundings, held };
             former.region(|former| {
                 let body = former.turn(returns.label, SignalKind::Break, |former| {
                     let failure = former.builder.body.new_var(Type::FAILURE);
@@ -180,7 +182,14 @@ impl Former<'_> {
         let node = self.builder.body.nodes[id].clone();
         match (node.op, node.dst) {
             (Op::Block(label), _) => self.plain_region(label, SignalKind::Break, |this| this.seq(regions.remove(0))),
-            (Op::Loop(label), _) => self.plain_region(label, SignalKind::Next, |this| this.seq(regions.remove(0))),
+            (Op::Loop(label), _) => self.plain_region(label, SignalKind::Next, |this| {
+                this.keep_held();
+                this.seq(regions.remove(0));
+            }),
+            (Op::Unreachable, _) => {
+                self.keep_held();
+                self.keep(id);
+            }
             (Op::Exit(label), _) => self.signal(SignalKind::Break, label),
             (Op::Next(label), _) => self.signal(SignalKind::Next, label),
             (Op::If | Op::Switch(_), _) => self.once(|this, _| {
@@ -195,7 +204,12 @@ impl Former<'_> {
             (Op::Throw, _) => self.throw(Op::Copy, &node.args),
             (Op::Expect(ty, error), Some(dst)) => {
                 let passes = self.typed(Op::Test(ty), &node.args, Type::BOOL);
-                self.if_else(passes, |_| {}, |this| this.throw(Op::Failure(error), &node.args));
+                let fail = |this: &mut Self| {
+                    this.seq(regions.pop().unwrap_or_default());
+                    this.locate(id);
+                    this.throw(Op::Failure(error), &node.args);
+                };
+                self.if_else(passes, |_| {}, fail);
                 self.set(dst, Op::Copy, &node.args);
             }
             (Op::Try, Some(failure)) => self.attempt(failure, regions.remove(0), |this| this.seq(regions.remove(0))),
@@ -216,10 +230,20 @@ impl Former<'_> {
         }
     }
 
+    /// A path that stops the program, or loops for ever, never gets to where its scopes end.
+    fn keep_held(&mut self) {
+        if !self.held.is_empty() {
+            self.builder.act(Op::Keep, &self.held);
+        }
+    }
+
     fn cleanup(&mut self, kind: Cleanup, body: Seq, handler: Seq) {
-        let (label, outer) = (self.label(), self.surroundings);
-        self.surroundings.handled |= kind == Cleanup::Handler;
+        let (label, outer, held_outside) = (self.label(), self.surroundings, self.held.len());
+        self.surroundings.handled |= kind != Cleanup::Release;
+        let kept = handler.iter().map(|&id| &self.builder.body.nodes[id]).filter(|node| matches!(node.op, Op::Keep));
+        self.held.extend(kept.flat_map(|node| &node.args));
         let turn = self.turn(label, SignalKind::Break, |this| this.seq(body));
+        self.held.truncate(held_outside);
         self.surroundings = Surroundings { barred: true, ..outer };
         let pending = self.throws.payload;
         let handlers = self.region(|this| {

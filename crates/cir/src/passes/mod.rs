@@ -3,7 +3,9 @@
 pub(crate) mod append;
 pub(crate) mod arena;
 pub(crate) mod cleanup;
+pub(crate) mod contention;
 mod copy;
+pub(crate) mod early_checks;
 pub(crate) mod effects;
 pub(crate) mod fold;
 pub(crate) mod fuse;

@@ -93,7 +93,6 @@ impl Forward<'_> {
                     let taken = builder.take_regions(id).remove(usize::from(first == Type::FALSE));
                     self.seq(builder, taken);
                 }
-                (Op::Expect(..), _) => check_early(builder, id),
                 _ => {
                     builder.map_regions(id, |builder, region| builder.region(|builder| self.seq(builder, region)));
                     builder.keep(id);
@@ -103,22 +102,7 @@ impl Forward<'_> {
     }
 }
 
-/// Moves a check up to the read that may give null, where it can merge with the test of the index.
-fn check_early(builder: &mut Builder, id: NodeId) {
-    const FURTHEST: usize = 24;
-    let nodes = &builder.body.nodes;
-    let operand = nodes[id].args[0];
-    let may_pass = |node: &Node| is_pure(node) || matches!(node.op, Op::Expect(..));
-    // An assignment to a variable is seen by handlers, so only temporaries are passed.
-    let is_barrier = |node: &Node| node.dst == Some(operand) || !may_pass(node) || matches!(node.op, Op::Copy);
-    let barrier = builder.out.iter().rev().take(FURTHEST).position(|&earlier| is_barrier(&nodes[earlier]));
-    let distance =
-        barrier.filter(|&distance| nodes[builder.out[builder.out.len() - 1 - distance]].dst == Some(operand));
-    let at = builder.out.len() - distance.unwrap_or(0);
-    builder.out.insert(at, id);
-}
-
-fn is_pure(node: &Node) -> bool {
+pub fn is_pure(node: &Node) -> bool {
     match node.op {
         Op::Builtin(builtin, _) => builtin.effects == Effects::PURE && node.dst.is_some(),
         Op::Unset

@@ -78,7 +78,7 @@ impl Resolver<'_> {
         var
     }
 
-    pub(super) fn declare(&mut self, name: &ast::Name, annotation: Option<Annotation>, value: Var) {
+    pub(super) fn declare(&mut self, name: &ast::Name, annotation: Option<Annotation>, value: Var) -> Var {
         let (frame, scope) = (self.frames.len() - 1, self.frame().scopes.len());
         let earlier = self.in_scope.get(&sym(name)).and_then(|stack| stack.last()).map(|&index| &self.bindings[index]);
         if let Some(earlier) = earlier.filter(|earlier| (earlier.frame, earlier.scope) == (frame, scope)) {
@@ -89,6 +89,7 @@ impl Resolver<'_> {
         let index = self.bind(sym(name), name.span, frame, value, annotation);
         self.refer(name.span, name.span);
         self.add_to_scope(index);
+        self.bindings[index].var
     }
 
     fn add_to_scope(&mut self, index: usize) {

@@ -1,9 +1,10 @@
 //! Where a program starts, and the code that runs it.
 
+use super::failures::Caught;
 use super::{Entity, Resolver, only};
 use crate::ir::{BinaryOp, Emit, Literal, Member, Op, Sym, Var};
-use crate::program::{BoxId, DefId, Program};
-use crate::types::{OWN_TEXT, Test};
+use crate::program::{BoxId, DefId, Program, VariantInfo};
+use crate::types::{Key, OWN_TEXT, Test};
 use meguru_syntax::ast::BoxKind;
 
 /// The top-level statements and each `main` of the entry file, with its box. Only the first runs.
@@ -29,7 +30,7 @@ impl Resolver<'_> {
             let code = this.run_program();
             this.act(Op::Return, &[code]);
         };
-        self.catching(run, |this, (failure, thrown), _| {
+        self.catching(run, |this, Caught { failure, thrown }, _| {
             let has_own_text = this.value(Op::Is(Test::Member(OWN_TEXT.into())), &[thrown]);
             this.if_else(has_own_text, |this| this.act(Op::intrinsic("failure_describe"), &[failure, thrown]), |_| {});
         });
@@ -42,7 +43,21 @@ impl Resolver<'_> {
         }
         let result = if self.program.tests.is_empty() { self.call_main() } else { Some(self.call_chosen_test()) };
         let result = result.unwrap_or_else(|| self.null());
+        self.throw_if_err(result);
         self.call_library("_exit_code", &[result])
+    }
+
+    /// An `Err` that nothing is left to look at is a failure, of a program's own `Result` too.
+    fn throw_if_err(&mut self, result: Var) {
+        let is_err = |info: &VariantInfo| info.name.as_str() == "Err" && info.fields.len() == 1;
+        for (id, _) in self.program.variants.iter().filter(|(_, info)| is_err(info)) {
+            let failed = self.value(Op::Is(Test::Variant(id)), &[result]);
+            let throw = |this: &mut Self| {
+                let cause = this.value(Op::Member(Member::Part(Key::Index(0))), &[result]);
+                this.throw(cause);
+            };
+            self.if_else(failed, throw, |_| {});
+        }
     }
 
     /// What a test returns is no exit code, so this gives null.
@@ -56,7 +71,8 @@ impl Resolver<'_> {
             let is_chosen = self.value(Op::Binary(BinaryOp::Eq), &[chosen, name]);
             let call = |this: &mut Self| {
                 let me = def.owner.filter(|_| def.takes_me()).map(|id| this.value(Op::Static(id), &[]));
-                this.value(Op::CallFunction(test.into()), me.as_slice());
+                let result = this.value(Op::CallFunction(test.into()), me.as_slice());
+                this.throw_if_err(result);
             };
             self.if_else(is_chosen, call, |_| {});
         }

@@ -141,7 +141,10 @@ impl Resolver<'_> {
             ExprKind::ExternCall { name, args } => {
                 self.operands(args);
                 self.at(name.span);
-                self.fail(Error::new(ErrorKind::NameError, format!("there is no external function `{}`", name.text)), &[]);
+                self.fail(
+                    Error::new(ErrorKind::NameError, format!("there is no external function `{}`", name.text)),
+                    &[],
+                );
                 self.invalid()
             }
             ExprKind::Await(future) => {

@@ -2,6 +2,7 @@
 
 use super::Resolver;
 use super::bindings::{Capture, Scope};
+use super::failures::Caught;
 use crate::ir::{Body, Builder, Emit, Label, Member, Op, Seq, Sym, Var};
 use crate::program::{Annotation, FuncId};
 use crate::types::{Key, Shape};
@@ -46,6 +47,8 @@ pub struct Frame {
     /// Each variable assigned so far, in order.
     pub assignments: Vec<Var>,
     pub enclosing: Vec<Enclosing>,
+    /// The `catch` clauses around the code, by the place of the name that each binds.
+    pub catches: Vec<(Span, Caught)>,
     pub result: Option<Annotation>,
     /// The written function that a `yield` here belongs to.
     pub function: Option<Span>,
@@ -72,6 +75,7 @@ impl Resolver<'_> {
             temporaries: Vec::new(),
             assignments: Vec::new(),
             enclosing: Vec::new(),
+            catches: Vec::new(),
             result: None,
             function: None,
         });

@@ -46,10 +46,16 @@ impl Resolver<'_> {
         })
     }
 
+    fn declare_bound(&mut self, bound: &Bound) {
+        for (name, var) in bound {
+            self.declare(name, None, *var);
+        }
+    }
+
     fn binding(&mut self, bound: &Bound, code: impl FnOnce(&mut Self)) -> Seq {
         self.region(|this| {
             this.scope(|this| {
-                bound.iter().for_each(|(name, var)| this.declare(name, None, *var));
+                this.declare_bound(bound);
                 code(this);
             })
         })
@@ -68,7 +74,7 @@ impl Resolver<'_> {
         match &written.kind {
             ast::PatternKind::Wildcard => {}
             ast::PatternKind::Name(text) => {
-                self.declare(&ast::Name { text: text.clone(), span: written.span }, None, value)
+                self.declare(&ast::Name { text: text.clone(), span: written.span }, None, value);
             }
             _ => {
                 let (pattern, bound) = self.pattern(written);
@@ -79,7 +85,7 @@ impl Resolver<'_> {
                     &[value],
                     vec![Seq::new(); 2],
                 );
-                bound.iter().for_each(|(name, var)| self.declare(name, None, *var));
+                self.declare_bound(&bound);
             }
         }
     }

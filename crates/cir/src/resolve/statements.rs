@@ -106,11 +106,7 @@ impl Resolver<'_> {
                 let value = self.expr_or_null(value);
                 self.leave_function(stmt.span, "return", value);
             }
-            StmtKind::Throw(value) => {
-                let value = self.expr(value);
-                self.at(stmt.span);
-                self.throw(value);
-            }
+            StmtKind::Throw(value) => self.throw_statement(value),
             StmtKind::Try { body, catches, cleanup: None } => self.try_catch(body, catches),
             StmtKind::Try { body, catches, cleanup: Some(cleanup) } => {
                 let regions = vec![self.region(|this| this.try_catch(body, catches)), self.handler(cleanup)];
@@ -212,7 +208,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn repeat(&mut self, turn: impl FnOnce(&mut Self, Label)) {
+    pub(super) fn repeat(&mut self, turn: impl FnOnce(&mut Self, Label)) {
         let label = self.label();
         let body = self.region(|this| turn(this, label));
         self.push(Op::Loop(label), None, &[], vec![body]);
@@ -289,76 +285,6 @@ impl Resolver<'_> {
             (_, Some(_), _) => self.error(span, format!("`{word}` may not leave a block that is used as a value")),
             (Some((label, _)), ..) if word == "break" => self.act(Op::Exit(label), &[]),
             (Some((label, turn)), ..) => self.act(turn.map_or(Op::Next(label), Op::Exit), &[]),
-        }
-    }
-
-    pub(super) fn throw(&mut self, value: Var) {
-        let failure = self.value(Op::intrinsic("raise"), &[value]);
-        self.act(Op::Throw, &[failure]);
-    }
-
-    /// `handler` gets the failure with its value, and a label to leave by if it takes it. Otherwise the failure goes on.
-    pub(super) fn catching(
-        &mut self,
-        body: impl FnOnce(&mut Self),
-        handler: impl FnOnce(&mut Self, (Var, Var), Label),
-    ) {
-        let failure = self.builder().body.new_var(Type::NEVER);
-        let body = self.region(body);
-        let handler = self.region(|this| {
-            this.block(|this, taken| {
-                let catchable = this.value(Op::intrinsic("failure_is_catchable"), &[failure]);
-                let offer = |this: &mut Self| {
-                    let thrown = this.value(Op::intrinsic("failure_value"), &[failure]);
-                    handler(this, (failure, thrown), taken);
-                };
-                this.if_else(catchable, offer, |_| {});
-                this.act(Op::Throw, &[failure]);
-            })
-        });
-        self.push(Op::Try, Some(failure), &[], vec![body, handler]);
-    }
-
-    fn try_catch(&mut self, body: &ast::Block, catches: &[ast::Catch]) {
-        if catches.is_empty() {
-            return self.statements(body);
-        }
-        let clauses = |this: &mut Self, (_, thrown), taken| {
-            for catch in catches {
-                this.at(catch.span);
-                let fits = this.catches(&catch.ty, thrown);
-                let run = |this: &mut Self| {
-                    this.scope(|this| {
-                        catch.binding.iter().for_each(|name| this.declare(name, None, thrown));
-                        this.statements(&catch.body);
-                    });
-                    this.act(Op::Exit(taken), &[]);
-                };
-                this.if_else(fits, run, |_| {});
-            }
-        };
-        self.catching(|this| this.statements(body), clauses);
-    }
-
-    fn catches(&mut self, ty: &Option<ast::Path>, thrown: Var) -> Var {
-        let Some(path @ ast::Path { name, .. }) = ty else { return self.constant(ast::Literal::Bool(true)) };
-        let declared = self.type_at(path).map(|test| self.value(Op::Is(test), &[thrown]));
-        match (declared, ErrorKind::named(&name.text)) {
-            (Some(fits), _) => fits,
-            (None, Some(kind)) => {
-                let kind = self.int(kind as i64);
-                self.value(Op::intrinsic("error_is_kind"), &[thrown, kind])
-            }
-            (None, None) if !self.program.modules_of(path).is_empty() => {
-                self.report(self.program.unknown(name, "box in that module", []));
-                self.invalid()
-            }
-            (None, None) => {
-                let unknown = self.program.unknown(name, "box or kind of error", []);
-                let message = format!("{}, so this clause takes every failure", unknown.message);
-                self.report(Diagnostic { message, ..unknown }.into_warning());
-                self.constant(ast::Literal::Bool(true))
-            }
         }
     }
 

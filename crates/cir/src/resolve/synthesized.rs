@@ -3,8 +3,8 @@
 use super::Resolver;
 use super::declare::sym;
 use super::functions::FrameKind;
-use crate::ir::{BinaryOp, Emit, Literal, Member, Op, Sym, Var};
-use crate::program::{DefId, DefKind};
+use crate::ir::{Emit, Var};
+use crate::program::DefKind;
 use meguru_syntax::ast;
 
 impl Resolver<'_> {
@@ -16,7 +16,7 @@ impl Resolver<'_> {
                 this.declare_me();
                 this.function(function)
             }
-            DefKind::Once(name, compute) => this.once(name, compute),
+            DefKind::Once(name, compute) => this.once_property(name, compute),
             DefKind::Initialiser(decl) => this.initialisers(decl),
             DefKind::GlobalInitialiser(init) => {
                 this.owner = None;
@@ -24,7 +24,7 @@ impl Resolver<'_> {
                 this.set_field(holder, "value".into(), value);
                 this.null()
             }
-            DefKind::Maker => this.value(Op::NewStatic(def.owner.expect("a maker belongs to its box")), &[]),
+            DefKind::Maker => this.static_instance(def.owner.expect("a maker belongs to its box")),
             DefKind::TopLevel(stmts) => {
                 this.sequence(stmts, None);
                 this.null()
@@ -45,41 +45,6 @@ impl Resolver<'_> {
                 _ => {}
             }
         }
-        self.null()
-    }
-
-    /// Two hidden fields hold whether the property gave or threw, and what.
-    fn once(&mut self, name: Sym, compute: DefId) -> Var {
-        let me = self.parameter();
-        let [gave, outcome] = ["gave", "outcome"].map(|part| Sym::from(format!("#{name} {part}")));
-        let get = |this: &mut Self, name| this.value(Op::Member(Member::Get { name, inside: None }), &[me]);
-        let repeat_if_known = |this: &mut Self| {
-            for succeeded in [true, false] {
-                let (state, wanted) = (get(this, gave), this.constant(Literal::Bool(succeeded)));
-                let known = this.value(Op::Binary(BinaryOp::Eq), &[state, wanted]);
-                let repeat = |this: &mut Self| match get(this, outcome) {
-                    value if succeeded => this.act(Op::Return, &[value]),
-                    value => this.throw(value),
-                };
-                this.if_else(known, repeat, |_| {});
-            }
-        };
-        let record = |this: &mut Self, value, succeeded| {
-            // If the body waited, another task may have finished first.
-            repeat_if_known(this);
-            this.set_field(me, outcome, value);
-            let succeeded = this.constant(Literal::Bool(succeeded));
-            this.set_field(me, gave, succeeded);
-        };
-        repeat_if_known(self);
-        self.catching(
-            |this| {
-                let value = this.value(Op::CallFunction(compute.into()), &[me]);
-                record(this, value, true);
-                this.act(Op::Return, &[value]);
-            },
-            |this, (_, thrown), _| record(this, thrown, false),
-        );
         self.null()
     }
 }

@@ -18,6 +18,9 @@ impl Expander<'_, '_> {
             && self.ty(key).is(Type::INT.with(Type::STRING).with(Type::NULL))
             && self.ty(key).may_be(Type::INT) != self.ty(key).may_be(Type::STRING)
         {
+            let error =
+                || Error::new(ErrorKind::TypeError, "a key must be a string, a number or a boolean, not {type}");
+            self.expect(key, self.ty(key).without(Type::NULL), error)?;
             let kind = if self.ty(key).may_be(Type::INT) { "int" } else { "string" };
             return self.call_builtin(&format!("{}_{kind}", builtin.name), args);
         }
@@ -137,7 +140,7 @@ impl Expander<'_, '_> {
             this.facts().read(fact)
         };
         Some(match name {
-            "raise" => {
+            "raise" | "raise_again" => {
                 self.facts().flow(Fact::Thrown, first);
                 Type::FAILURE
             }
@@ -195,6 +198,7 @@ impl Expander<'_, '_> {
             }
             "continuation_resume" => self.facts().read(Fact::Answers),
             "task_spawn" => {
+                self.facts().raise(Fact::Tasks);
                 let result = result_of_frame(self);
                 self.container_of(class::FUTURE, result)
             }

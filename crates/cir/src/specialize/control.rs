@@ -28,6 +28,13 @@ impl Expander<'_, '_> {
             Op::Block(label) => self.labelled(*label, |this| this.seq(&regions[0])),
             Op::Loop(label) => self.repeat(*label, |this| this.seq(&regions[0])),
             Op::For(label) => self.walk(*label, args[0], node.dst?, &regions[0]),
+            Op::Contended => {
+                if self.facts().holds(Fact::Tasks) {
+                    let (region, _) = self.branch(|this| this.seq(&regions[0]));
+                    self.push(Op::Contended, None, &[], vec![region]);
+                }
+                Some(())
+            }
             Op::Scope if !self.facts().holds(Fact::Observing) => self.seq(&regions[0]),
             Op::Scope => {
                 let holders: Vec<Var> = node.args.iter().map(|_| self.builder().body.new_var(Type::NEVER)).collect();

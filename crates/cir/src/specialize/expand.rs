@@ -301,7 +301,7 @@ impl Expander<'_, '_> {
             Op::CallFunction(func) => self.call_function(*func, args),
             Op::Intrinsic(builtin) => self.builtin(builtin, args),
             Op::New(id) => self.new_instance(*id, args),
-            Op::NewStatic(id) => self.new_static(*id),
+            Op::Initialise(id) => self.initialise_static(*id, args[0]),
             Op::Static(id) => self.static_instance(*id),
             Op::Make(shape) => Some(self.make(shape.clone(), args)),
             Op::SetCell => self.set_cell(args[0], args[1]),

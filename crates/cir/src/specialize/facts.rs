@@ -43,6 +43,8 @@ pub enum Fact {
     HoldsNull(Atom),
     /// The program can tell when some object is released.
     Observing,
+    /// The program starts tasks.
+    Tasks,
 }
 
 #[derive(Default)]

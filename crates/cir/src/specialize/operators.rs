@@ -7,15 +7,21 @@ use crate::rules::{self, CONDITION};
 use crate::types::{Shape, Test, Type};
 use meguru_runtime::abi::{self, class};
 
-fn cannot_take(symbol: &str) -> Error {
-    Error::new(ErrorKind::TypeError, format!("`{symbol}` cannot be applied to {{type}} here"))
+/// Up to here, every integer is a float too.
+const EXACT_FLOATS: u64 = 1 << f64::MANTISSA_DIGITS;
+
+/// The errors of operators each describe one operand, in a fixed order, so that no text depends on what is inferred.
+fn wrong_operand(op: BinaryOp, side: &str) -> Error {
+    let takes = match op {
+        BinaryOp::Add => "numbers or a string",
+        _ if rules::is_comparison(op) => "numbers or strings",
+        _ if rules::takes_only_integers(op) => "integers",
+        _ => "numbers",
+    };
+    Error::new(ErrorKind::TypeError, format!("`{}` takes {takes}, but its {side} side is {{type}}", op.symbol()))
 }
 
 impl Expander<'_, '_> {
-    fn only(&mut self, value: Var, kinds: Type, symbol: &str) -> Option<Var> {
-        self.require(value, Test::Primitive(kinds), || cannot_take(symbol))
-    }
-
     pub fn annotated(&mut self, value: Var, annotation: Annotation) -> Option<Var> {
         let passing = self.passing(value, annotation.test).with(self.ty(value).only(Type::NULL));
         self.expect(value, passing, || {
@@ -50,54 +56,79 @@ impl Expander<'_, '_> {
     }
 
     pub fn unary(&mut self, op: UnaryOp, operand: Var) -> Option<Var> {
-        let (kinds, symbol, binary) = match op {
+        let (kinds, takes, binary) = match op {
             UnaryOp::Not => return self.truthy(operand).map(|condition| self.not(condition)),
-            UnaryOp::Neg => (Type::NUMBER, "-", BinaryOp::Mul),
-            UnaryOp::BitNot => (Type::INT, "~", BinaryOp::BitXor),
+            UnaryOp::Neg => (Type::NUMBER, "a number", BinaryOp::Mul),
+            UnaryOp::BitNot => (Type::INT, "an integer", BinaryOp::BitXor),
         };
-        let (operand, minus_one) = (self.only(operand, kinds, symbol)?, self.int(-1));
+        let error = || Error::new(ErrorKind::TypeError, format!("`{}` takes {takes}, not {{type}}", op.symbol()));
+        let (operand, minus_one) = (self.require(operand, Test::Primitive(kinds), error)?, self.int(-1));
         self.binary(binary, operand, minus_one)
     }
 
     pub fn binary(&mut self, op: BinaryOp, left: Var, right: Var) -> Option<Var> {
-        let (a, b, symbol) = (self.ty(left), self.ty(right), rules::symbol(op));
-        let on_strings = match op {
-            BinaryOp::Eq => return self.equal(left, right),
-            BinaryOp::Ne => return self.equal(left, right).map(|equal| self.not(equal)),
-            BinaryOp::Add => a.may_be(Type::STRING) || b.may_be(Type::STRING),
-            _ => rules::is_comparison(op) && a.may_be(Type::STRING) && b.may_be(Type::STRING),
-        };
-        if rules::binary(op, a, b).is_never() {
-            let message = format!("`{symbol}` cannot be applied to {{type}} and {{type}}");
-            return self.throw(Error::new(ErrorKind::TypeError, message), &[left, right]);
-        }
-        if !on_strings {
-            let kinds = if rules::takes_only_integers(op) { Type::INT } else { Type::NUMBER };
-            let (left, right) = (self.only(left, kinds, symbol)?, self.only(right, kinds, symbol)?);
-            let (a, b) = (self.ty(left), self.ty(right));
-            let is_mixed = a.may_be(Type::INT) && b.may_be(Type::INT) && a.with(b).may_be(Type::FLOAT);
-            if is_mixed && !matches!(op, BinaryOp::Div | BinaryOp::Rem) {
-                return Some(self.typed(Op::Number(op), &[left, right], rules::binary(op, a, b)));
+        let (a, b) = (self.ty(left), self.ty(right));
+        match op {
+            BinaryOp::Eq => self.equal(left, right),
+            BinaryOp::Ne => self.equal(left, right).map(|equal| self.not(equal)),
+            BinaryOp::Add if a == Type::STRING || b == Type::STRING => self.concatenate(left, right),
+            BinaryOp::Add if a.may_be(Type::STRING) || b.may_be(Type::STRING) => {
+                self.integers_first(op, left, right, |this, left, right| this.call_library("_add", &[left, right]))
             }
-            return self.integers_first(op, left, right, |this, left, right| this.float(op, left, right));
+            _ if rules::is_comparison(op) => self.order(op, left, right),
+            _ => {
+                let kinds = Test::Primitive(if rules::takes_only_integers(op) { Type::INT } else { Type::NUMBER });
+                let left = self.require(left, kinds, || wrong_operand(op, "left"))?;
+                let right = self.require(right, kinds, || wrong_operand(op, "right"))?;
+                self.on_numbers(op, left, right)
+            }
         }
-        if op == BinaryOp::Add && (a == Type::STRING || b == Type::STRING) {
-            return self.concatenate(left, right);
-        }
-        if op != BinaryOp::Add && !(a.may_be(Type::NUMBER) && b.may_be(Type::NUMBER)) {
-            let (left, right) = (self.only(left, Type::STRING, symbol)?, self.only(right, Type::STRING, symbol)?);
-            let (order, zero) = (self.call_builtin("string_compare", &[left, right])?, self.int(0));
-            return self.integer(op, order, zero);
-        }
-        self.integers_first(op, left, right, |this, left, right| {
-            let Some(code) =
-                [BinaryOp::Lt, BinaryOp::Le, BinaryOp::Gt, BinaryOp::Ge].iter().position(|&ordering| ordering == op)
-            else {
-                return this.call_library("_add", &[left, right]);
+    }
+
+    fn order(&mut self, op: BinaryOp, left: Var, right: Var) -> Option<Var> {
+        let may_be_either = |ty: Type| ty.may_be(Type::NUMBER) && ty.may_be(Type::STRING);
+        if may_be_either(self.ty(left)) && may_be_either(self.ty(right)) {
+            let name = match op {
+                BinaryOp::Lt => "_less",
+                BinaryOp::Le => "_at_most",
+                BinaryOp::Gt => "_greater",
+                _ => "_at_least",
             };
-            let code = this.int(code as i64);
-            this.call_builtin("order", &[code, left, right])
+            return self.integers_first(op, left, right, |this, left, right| this.call_library(name, &[left, right]));
+        }
+        let left =
+            self.require(left, Test::Primitive(Type::NUMBER.with(Type::STRING)), || wrong_operand(op, "left"))?;
+        self.split(left, Test::Primitive(Type::STRING), |this, left, is_string| {
+            let (kind, what) = if is_string { (Type::STRING, "a string") } else { (Type::NUMBER, "a number") };
+            let message = || format!("`{}` cannot compare {what} with {{type}}", op.symbol());
+            let right = this.require(right, Test::Primitive(kind), || Error::new(ErrorKind::TypeError, message()))?;
+            if !is_string {
+                return this.on_numbers(op, left, right);
+            }
+            let (order, zero) = (this.call_builtin("string_compare", &[left, right])?, this.int(0));
+            this.integer(op, order, zero)
         })
+    }
+
+    fn on_numbers(&mut self, op: BinaryOp, left: Var, right: Var) -> Option<Var> {
+        let (a, b) = (self.ty(left), self.ty(right));
+        let is_mixed = match op {
+            BinaryOp::Div | BinaryOp::Rem => false,
+            _ if a.may_be(Type::INT) && b.may_be(Type::INT) => a.with(b).may_be(Type::FLOAT),
+            _ => rules::is_comparison(op) && (self.may_round(left) || self.may_round(right)),
+        };
+        if is_mixed {
+            return Some(self.typed(Op::Number(op), &[left, right], rules::binary(op, a, b)));
+        }
+        self.integers_first(op, left, right, |this, left, right| this.float(op, left, right))
+    }
+
+    /// Whether converting the number to a float may change it.
+    fn may_round(&self, number: Var) -> bool {
+        match self.constants.get(&number) {
+            Some(Literal::Int(value)) => value.unsigned_abs() > EXACT_FLOATS,
+            _ => self.ty(number).may_be(Type::INT),
+        }
     }
 
     /// Takes the case of two integers inline, and leaves the others to `otherwise`.
@@ -166,7 +197,7 @@ impl Expander<'_, '_> {
         }
         let zero = self.constant(zero);
         let is_zero = self.typed(compare(BinaryOp::Eq), &[divisor, zero], Type::BOOL);
-        let error = Error::new(ErrorKind::DivisionByZero, format!("the right side of `{}` is zero", rules::symbol(op)));
+        let error = Error::new(ErrorKind::DivisionByZero, format!("the right side of `{}` is zero", op.symbol()));
         self.choose(is_zero, |this, is_zero| if is_zero { this.throw(error, &[]).map(drop) } else { Some(()) })
     }
 
@@ -212,7 +243,7 @@ impl Expander<'_, '_> {
             }
         }
         match (a, b) {
-            (Type::FLOAT, Type::FLOAT) => self.float(BinaryOp::Eq, left, right),
+            _ if a.is(Type::NUMBER) && b.is(Type::NUMBER) => self.on_numbers(BinaryOp::Eq, left, right),
             _ if a.is(Type::STRING.with(Type::NULL)) && b.is(Type::STRING.with(Type::NULL)) => {
                 // Generated code compares the words first, so a null never reaches the runtime.
                 Some(self.typed(Op::builtin("string_equal"), &[left, right], Type::BOOL))

@@ -6,7 +6,7 @@ use super::initialization::initialised_fields;
 use super::{Fact, Source};
 use crate::ir::{Emit, Error, ErrorKind, Op, Sym, Var};
 use crate::program::{BoxId, DefId};
-use crate::types::{Atom, Key, Shape, Test, Type};
+use crate::types::{Atom, Key, STATIC_STATE, Shape, Test, Type};
 use meguru_runtime::abi::class;
 
 impl Expander<'_, '_> {
@@ -121,42 +121,43 @@ impl Expander<'_, '_> {
         (atom, steps)
     }
 
-    fn initialise(&mut self, id: BoxId, args: Option<&[Var]>) -> Option<Var> {
-        let (atom, steps) = self.instance_atom(id, args.map(<[Var]>::len));
+    pub fn new_instance(&mut self, id: BoxId, args: &[Var]) -> Option<Var> {
+        let (atom, steps) = self.instance_atom(id, Some(args.len()));
         let ty = self.type_of(atom);
         let instance = self.typed(Op::Allocate(atom), &[], ty);
-        if args.is_none() {
-            self.act(Op::StoreStatic(id), &[instance]);
-        }
         for step in steps {
-            let args = if self.program.defs[step].takes_me() { args.unwrap_or_default() } else { &[] };
+            let args = if self.program.defs[step].takes_me() { args } else { &[] };
             self.call(Source::Function(step.into(), Some(atom)), &[&[instance], args].concat())?;
         }
         Some(instance)
     }
 
-    pub fn new_instance(&mut self, id: BoxId, args: &[Var]) -> Option<Var> {
-        self.initialise(id, Some(args))
-    }
-
-    pub fn new_static(&mut self, id: BoxId) -> Option<Var> {
-        self.initialise(id, None)?;
+    pub fn initialise_static(&mut self, id: BoxId, instance: Var) -> Option<Var> {
+        let (atom, steps) = self.instance_atom(id, None);
+        let ty = self.type_of(atom);
+        let instance = self.narrow(instance, ty);
+        for step in steps {
+            self.call(Source::Function(step.into(), Some(atom)), &[instance])?;
+        }
         Some(self.null())
     }
 
-    /// One without initialisers is made when its world starts, which no program can tell.
     pub fn static_instance(&mut self, id: BoxId) -> Option<Var> {
         let (atom, steps) = self.instance_atom(id, None);
         let ty = self.type_of(atom);
-        if !steps.is_empty() {
-            let made = self.typed(Op::LoadStatic(id), &[], ty.with(Type::NULL));
-            let missing = self.test(made, Test::Primitive(Type::NULL));
-            let maker = self.program.boxes[id].maker?.into();
-            self.choose(
-                missing,
-                |this, missing| if missing { this.call_function(maker, &[]).map(drop) } else { Some(()) },
-            )?;
+        let instance = self.typed(Op::LoadStatic(id), &[], ty);
+        if steps.is_empty() {
+            return Some(instance);
         }
-        Some(self.typed(Op::LoadStatic(id), &[], ty))
+        let key = Key::Name(STATIC_STATE.into());
+        self.facts().place(atom, key);
+        let state = self.load(instance, &[atom], key)?;
+        let is_ready = self.test(state, Test::Primitive(Type::TRUE));
+        let maker = Source::Function(self.program.boxes[id].maker?.into(), Some(atom));
+        self.choose(
+            is_ready,
+            |this, is_ready| if is_ready { Some(()) } else { this.call(maker, &[instance]).map(drop) },
+        )?;
+        Some(instance)
     }
 }

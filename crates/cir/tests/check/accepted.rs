@@ -104,12 +104,15 @@ accepted! {
 
 #[test]
 fn code_that_a_test_guards_gets_no_warning() {
-    assert_clean("local m = null\nif m != null && m.get(1) { }\nif m == null { return }\nm.size()");
-    assert_clean("local n = 1\nif isType(n, 'StringBox') { n.trim() }\nif !n.is('IntegerBox') { n.trim() }");
-    assert_clean("local n = 1\nmatch n { StringBox() => n.trim(), _ => 0 }");
+    assert_eq!(crate::messages("local m = null\nif m != null && m.get(1) { }\nif m == null { return }\nm.size()"), "");
+    assert_eq!(
+        crate::messages("local n = 1\nif isType(n, 'StringBox') { n.trim() }\nif !n.is('IntegerBox') { n.trim() }"),
+        ""
+    );
+    assert_eq!(crate::messages("local n = 1\nmatch n { StringBox() => n.trim(), _ => 0 }"), "");
 }
 
 #[test]
 fn a_computed_field_may_hold_any_method() {
-    assert_clean("box B { }\nlocal b = new B()\nb.setField('r' + 'un', fn() { })\nb.run()");
+    assert_eq!(crate::messages("box B { }\nlocal b = new B()\nb.setField('r' + 'un', fn() { })\nb.run()"), "");
 }

@@ -34,7 +34,7 @@ pub const DECLARATIONS: &[(&[&str], &str)] = &[
         }",
     ),
     (&["Slot("], "box Slot { held }"),
-    (&["report("], "function report(e) { print(isType(e, \"ErrorBox\") ? e.kind() : e) }"),
+    (&["report("], "function report(e) { print(e) }"),
     (&["clip("], "function clip(v) { return isType(v, \"StringBox\") ? v.substring(0, 20) : v }"),
     (&["Counter."], "static box Counter {\nn = 0\nbump(by) { me.n += by  return me.n }\n}"),
     (&["tally"], "global tally = 0"),

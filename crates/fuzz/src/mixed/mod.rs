@@ -30,6 +30,15 @@ use scope::{Scope, Variable};
 /// How often `main` calls each function.
 const TURNS: usize = 4;
 
+/// A local that nothing reads again, and ways for its block never to be left.
+const WATCHED_LOCAL: &str = "local $v = new Slot(), $w = weak $v\n$do print($w == null)\n";
+const ENDINGS: [&str; 4] = [
+    "exit(0)",
+    "panic(\"stopped\")",
+    "if $bool { exit(1) } else { panic($w == null) }",
+    "loop {\nprint($w == null)\nexit(0)\n}",
+];
+
 pub fn generate(rng: &mut Rng) -> Node {
     let mut expander = Expander::new(rng);
     let mut declarations: Vec<Node> = (0..expander.rng.usize(2..5)).flat_map(|_| functions(&mut expander)).collect();
@@ -136,6 +145,10 @@ fn main(expander: &mut Expander) -> Node {
     }
     for Variable { name, ty, .. } in shared.into_iter().filter(|variable| variable.ty != Type::Generator) {
         statements.push(expander.expand(Sort::Statement, &rules::print(&name, ty), &mut scope));
+    }
+    if expander.rng.u8(..8) == 0 {
+        let ending = ENDINGS[expander.rng.usize(..ENDINGS.len())];
+        statements.push(expander.expand(Sort::Statement, &format!("{WATCHED_LOCAL}{ending}"), &mut scope));
     }
     let children = vec![Node::sequence(statements)];
     Node { sort: Sort::Declaration, text: "function main() {$}".to_owned(), children, op: None }

@@ -121,8 +121,13 @@ impl<'m> Lowerer<'m> {
     /// At most one branch goes on, and it is lowered last.
     fn branches(&mut self, node: &'m Node, choose: impl FnOnce(&mut Self, &[Block])) {
         let body = self.body;
-        let throws = |region: &[NodeId]| region.iter().any(|&id| matches!(body.nodes[id].op, Op::Failure(_)));
-        let arms: Vec<Block> = node.regions.iter().map(|region| self.new_block(&[], throws(region))).collect();
+        let module = self.module;
+        let is_rare = |id: &NodeId| match body.nodes[*id].op {
+            Op::Call(callee, _) => module.is_rare(callee),
+            ref op => matches!(op, Op::Failure(_)),
+        };
+        let arms: Vec<Block> =
+            node.regions.iter().map(|region| self.new_block(&[], region.iter().any(is_rare))).collect();
         choose(self, &arms);
         let open = node.regions.iter().position(|region| self.goes_on(region));
         for (index, (region, &arm)) in node.regions.iter().zip(&arms).enumerate() {

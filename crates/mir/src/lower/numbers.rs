@@ -3,9 +3,10 @@
 //! A value that may be an integer or a float carries its value as a float beside its tag and bits. So a sum that
 //! starts as `0`, or a vector made from `1` and `0.5`, stays in float registers, and costs one test for each operation.
 
-use super::builder::{Held, Lowerer};
-use crate::ir::{BinOp, Block, Compare, Op, Ty, TypeOp, Value};
+use super::builder::{Held, Lowerer, Merge};
+use crate::ir::{BinOp, Block, Compare, Const, Op, Ty, TypeOp, Value};
 use meguru_cir::ir::BinaryOp;
+use meguru_cir::rules::is_comparison;
 use meguru_cir::types::Repr;
 use meguru_runtime::abi;
 
@@ -78,14 +79,39 @@ impl Lowerer<'_> {
 
     pub fn number(&mut self, op: BinaryOp, left: &Held, right: &Held, wanted: Repr) -> Held {
         self.merge(wanted, |this, merge| {
-            let floats = this.new_block(&[], false);
-            [left, right].into_iter().for_each(|operand| this.guard_integer(operand, floats));
-            let result = this.integer(op, left, right, wanted);
-            this.give(merge, &result);
-            this.enter(floats);
+            if left.repr != Repr::Float && right.repr != Repr::Float {
+                let floats = this.new_block(&[], false);
+                this.guard_integer(left, floats);
+                this.guard_integer(right, floats);
+                let result = this.integer(op, left, right, wanted);
+                this.give(merge, &result);
+                this.enter(floats);
+            }
+            if is_comparison(op) {
+                this.compare_large_exactly(op, left, right, merge);
+            }
             let result = this.float(op, left, right);
             this.give(merge, &result);
         })
+    }
+
+    /// Goes on if one of the numbers is small. The other then compares with it as a float just as it does exactly.
+    fn compare_large_exactly(&mut self, op: BinaryOp, left: &Held, right: &Held, merge: Merge) {
+        let is_constant = |number: &&Held| self.function.bits(number.bits()).is_some();
+        let likely_small = if left.repr == Repr::Float { right } else { left };
+        let witness = self.float_of([left, right].into_iter().find(is_constant).unwrap_or(likely_small));
+        let magnitude = self.compute(Op::TypeOp(TypeOp::Abs), &[witness], Ty::Float);
+        let limit = self.function.constant(Ty::Float, Const::Bits(((1u64 << f64::MANTISSA_DIGITS) as f64).to_bits()));
+        let is_small = self.compare(Compare::FloatLt, magnitude, limit);
+        let (small, large) = (self.new_block(&[], false), self.cold_block());
+        self.branch(is_small, small, large);
+        self.enter(large);
+        let args = [self.convert(left, Repr::Pair).values, self.convert(right, Repr::Pair).values].concat();
+        let sign = self.call_extern("compare_numbers", &args);
+        let (sign, zero) = (self.convert(&sign, Repr::Float), self.zero(Repr::Float));
+        let result = self.float(op, &sign, &zero);
+        self.give(merge, &result);
+        self.enter(small);
     }
 
     fn guard_integer(&mut self, number: &Held, float: Block) {

@@ -1,8 +1,7 @@
 //! Lowers the nodes that are not control flow, and keeps account of the counts that each takes and gives.
 
 use super::builder::{Held, Lowerer, access};
-use super::tables::is_made_with_world;
-use crate::ir::{self, Barrier, Const, Places, Safepoint, Terminator, Ty, Value};
+use crate::ir::{self, Barrier, Const, Places, Safepoint, Terminator, Ty};
 use meguru_cir::ir::{Literal, Node, Op, Var};
 use meguru_cir::passes::{consumes, is_load};
 use meguru_cir::types::Repr;
@@ -54,10 +53,7 @@ impl<'m> Lowerer<'m> {
             Op::Construct { atom, .. } => self.construct(*atom, node.dst, args),
             Op::Load(key) => self.load_part(args[0], *key, self.wanted(node)),
             Op::Element => self.element(args[0], args[1], self.wanted(node)),
-            Op::LoadStatic(id) => {
-                let places = if is_made_with_world(self.module, *id) { Places::IMMUTABLE } else { Places::STATIC };
-                self.load_slot(self.tables.static_slot(*id), places)
-            }
+            Op::LoadStatic(id) => self.load_slot(self.tables.static_slot(*id)),
             Op::Dismantle(keys) => self.dismantle(args[0], keys, &args[1..], node.dst.is_some()),
             Op::Call(callee, _) => self.call(node, *callee),
             Op::Builtin(builtin, _) => self.builtin(node, builtin),
@@ -89,10 +85,6 @@ impl<'m> Lowerer<'m> {
             }
             Op::FreeCell(size) => self.free_spare_cell(args[0], *size),
             Op::Store { key, initializes } => self.store_part(args[0], *key, args[1], *initializes),
-            Op::StoreStatic(id) => {
-                let (slots, instance) = (self.slots(), self.bits(args[0]));
-                self.store(slots, access(8 * self.tables.static_slot(*id) as i32, Places::STATIC), instance);
-            }
             Op::Suspect => {
                 let object = self.bits(args[0]);
                 self.emit(ir::Op::Safepoint(Safepoint::Suspect), &[object], &[]);
@@ -110,14 +102,10 @@ impl<'m> Lowerer<'m> {
         self.emit(ir::Op::Barrier(barrier(is_pointer)), &value.values, &[]);
     }
 
-    fn slots(&mut self) -> Value {
+    fn load_slot(&mut self, slot: usize) -> Held {
         let world = self.world();
-        self.load(world, access(abi::world::SLOTS, Places::IMMUTABLE), Ty::Int)
-    }
-
-    fn load_slot(&mut self, slot: usize, places: Places) -> Held {
-        let slots = self.slots();
-        Held::new(Repr::Word, &[self.load(slots, access(8 * slot as i32, places), Ty::Int)])
+        let slots = self.load(world, access(abi::world::SLOTS, Places::IMMUTABLE), Ty::Int);
+        Held::new(Repr::Word, &[self.load(slots, access(8 * slot as i32, Places::IMMUTABLE), Ty::Int)])
     }
 
     fn literal(&mut self, literal: &Literal) -> Held {
@@ -130,7 +118,7 @@ impl<'m> Lowerer<'m> {
             }
             Literal::String(text) => match abi::short_string(text) {
                 Some(word) => (Repr::Word, word),
-                None => return self.load_slot(self.tables.literals[text], Places::IMMUTABLE),
+                None => return self.load_slot(self.tables.literals[text]),
             },
         };
         Held::new(repr, &[self.int(bits)])

@@ -96,13 +96,13 @@ impl Tables {
                 self.literals.insert(text.clone(), image.literals.len());
                 image.literals.push(text.to_string());
             }
-            Op::LoadStatic(id) | Op::StoreStatic(id) if !self.statics.contains_key(id) => {
+            Op::LoadStatic(id)
+                if let Some(instance) = node.dst
+                    && !self.statics.contains_key(id) =>
+            {
                 self.statics.insert(*id, image.statics.len());
-                let atom = node
-                    .dst
-                    .filter(|_| is_made_with_world(module, *id))
-                    .map(|dst| module.facts.types.atoms_of(body.ty(dst))[0]);
-                image.statics.push(atom.map(|atom| module.layouts.of[atom].class as ClassId));
+                let atom = module.facts.types.atoms_of(body.ty(instance))[0];
+                image.statics.push(module.layouts.of[atom].class as ClassId);
             }
             _ => {}
         });
@@ -116,10 +116,6 @@ impl Tables {
         let function = module.function(self.clones[id]).expect("numbered from the module");
         (function, function.resumption.as_ref().filter(|_| self.signatures[id].resumes).unwrap_or(&function.body))
     }
-}
-
-pub fn is_made_with_world(module: &Module, id: BoxId) -> bool {
-    module.program.initialisers(id).is_empty()
 }
 
 fn describe_frames(function: &Function, resume: FuncRef, image: &mut Image) -> Frame {

@@ -164,6 +164,12 @@ pub fn cancel(world: &mut World, mut task: Native<Task>) {
 }
 
 builtins! {
+    /// No other unfinished task has the same number.
+    #[effects(EXTERNAL)]
+    fn task_number(world) -> i64 {
+        world.control.task().object().word() as i64
+    }
+
     #[effects(EXTERNAL, REENTERS)]
     fn task_spawn(world, frame: Frame) -> Outcome<Native<Task>> {
         if chain::stack_is_full(world) {

@@ -10,7 +10,7 @@ use crate::abi::{ClassId, Value, class};
 use crate::builtins;
 use crate::builtins::{Element, Own, Raw, Text};
 use crate::image::ErrorKind;
-use crate::object::{Native, Payload};
+use crate::object::{Native, Payload, flag};
 use crate::signature::Ty;
 use crate::string::Str;
 use crate::text;
@@ -114,8 +114,33 @@ fn describe(world: &World, template: &str, operands: &[Value]) -> String {
 builtins! {
     fn raise(world, value: Own<Value>, site: Raw) -> Native<Failure> {
         let mut failure = world.failure(value.0);
+        if value.0.as_object().is_some_and(|object| object.has(flag::THROWN)) {
+            failure.trace = world.origins.get(&value.0.bits).cloned().unwrap_or_default();
+        }
         failure.trace.push(site.0);
         failure
+    }
+
+    /// For a `throw` of the variable that a `catch` has bound, which may have been assigned since.
+    fn raise_again(world, value: Own<Value>, caught: Raw, site: Raw) -> Native<Failure> {
+        let Some(caught) = Signal(caught.0).failure().filter(|caught| caught.value == value.0) else {
+            return raise(world, value, site);
+        };
+        let mut failure = world.failure(value.0);
+        failure.trace = caught.trace.clone();
+        failure.replaced = caught.replaced.map(Native::retain);
+        failure
+    }
+
+    /// Lets a later `throw` of the same object go on with this call chain. Equal strings need not be one failure.
+    #[effects(EXTERNAL)]
+    fn failure_keep_origin(world, failure: Raw) {
+        if let Some(failure) = Signal(failure.0).failure()
+            && let Some(thrown) = failure.value.as_object().filter(|thrown| thrown.class() != class::STRING)
+        {
+            thrown.set(flag::THROWN);
+            world.origins.insert(thrown.word(), failure.trace.clone());
+        }
     }
 
     fn fail(world, site: Raw, a: Value, b: Value) -> Native<Failure> {

@@ -60,7 +60,7 @@ fn image() -> Image {
             described("Span", span, 3, &[("lo", Int), ("hi", Int)]),
         ],
         literals: vec!["a literal on the heap".into()],
-        statics: vec![Some(NODE), None],
+        statics: vec![NODE],
         sites: vec![vec![site(11, "f", Some(check)), site(15, "f", None), site(21, "main", None)]],
         files: vec![SourceFile { path: "app.hako".into(), text: "fn f() {\r\n\té+ f() }\nf()".into() }],
         ..Image::default()

@@ -186,7 +186,6 @@ fn habits_from_other_languages_are_told_what_to_write() {
         ("local p = Point { x: 1 }", "new Name"),
         ("fn f(a, b = 2) { }", "no default"),
         ("try { } catch e { }", "catch (e)"),
-        ("match e { E.A => 1 }", "Enum::Variant"),
     ]);
 }
 

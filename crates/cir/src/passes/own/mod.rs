@@ -50,12 +50,7 @@ pub fn consumes(module: &Module, node: &Node, index: usize) -> bool {
         }
         Op::Store { .. } => index == 1,
         Op::Dismantle(_) => index == 0,
-        Op::Construct { .. }
-        | Op::StoreStatic(_)
-        | Op::Frame(_)
-        | Op::Yield(_)
-        | Op::Leave { .. }
-        | Op::Save { .. } => true,
+        Op::Construct { .. } | Op::Frame(_) | Op::Yield(_) | Op::Leave { .. } | Op::Save { .. } => true,
         Op::Move | Op::Release | Op::FreeCell(_) => true,
         _ => false,
     }
