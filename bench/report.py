@@ -21,10 +21,8 @@ from harness import BENCH, add_meguru_option, argument_of, fastest, milliseconds
 
 PAGE = BENCH.parent / "docs/performance.md"
 CHART = PAGE.with_name("speed.svg")
-SUITES = ["core", "control", "tuned", "held_out"]
-TARGETS = {"core": 2.0, "control": 4.0}
-MAY_BE_SLOWER = {"queens_shift"}  # its twins use plain recursion
-CONTENDERS = {"meguru": "Meguru", "node": "Node", "luajit": "LuaJIT", "cc": "C", "ocamlopt": "OCaml"}
+SUITES = ["applications", "core", "control", "algorithms", "idioms"]
+CONTENDERS = {"meguru": "Meguru", "node": "Node", "bun": "Bun", "luajit": "LuaJIT", "cc": "C", "ocamlopt": "OCaml"}
 COLLATZ_STARTS = 3_000_000
 SAMPLE_NANOSECONDS = 100_000
 
@@ -60,24 +58,15 @@ def race_table(races: list[Race]) -> str:
     return table(["Program", *(f"{CONTENDERS[name]}, ms" for name in names), "Speed-up", "MiB", "Node's MiB"], rows)
 
 
-def verdict(suite: str, races: list[Race]) -> str:
-    def outcome(misses: list[str]) -> str:
-        return f"**not met** ({', '.join(misses)})" if misses else "**met**"
-
+def summary(races: list[Race]) -> str:
     mean = geometric_mean(race.speedup for race in races)
-    lines = [f"- Geometric mean: **{mean:.2f}x**."]
-    if target := TARGETS.get(suite):
-        slower = [race.program for race in races if race.speedup < 1 and race.program not in MAY_BE_SLOWER]
-        exempt = "".join(f" but {race.program}" for race in races if race.program in MAY_BE_SLOWER)
-        lines[0] += f" The target of {target:.1f}x is **{'met' if mean >= target else 'not met'}**."
-        lines.append(f"- No program under 1.0x{exempt}: {outcome(slower)}.")
-    heavier = [race.program for race in races if race.mebibytes["meguru"] >= race.mebibytes["node"]]
-    return "\n".join([*lines, f"- Less memory than Node on each: {outcome(heavier)}."])
+    worst = min(races, key=lambda race: race.speedup)
+    return f"The geometric mean is **{mean:.2f}x**, and the least is {worst.speedup:.2f}x ({worst.program})."
 
 
 def compare(suite: str, options: Options) -> str:
     races = parse_races(output_of([BENCH / "compare", "--meguru", options.meguru, "--runs", str(options.runs), suite]))
-    return f"{race_table(races)}\n\n{verdict(suite, races)}"
+    return f"{race_table(races)}\n\n{summary(races)}"
 
 
 def machine(_: Options) -> str:
@@ -87,8 +76,12 @@ def machine(_: Options) -> str:
         hardware += f" (family {cpu['CPU family']}, model {cpu['Model']})"
     if "Hypervisor vendor" in cpu:
         hardware += f" under {cpu['Hypervisor vendor']}"
-    tools = [f"Node {output_of(['node', '--version']).strip()}", output_of(["luajit", "-v"]).split(" --")[0]]
-    tools.append(output_of(["cc", "--version"]).splitlines()[0])
+    tools = [
+        f"Node {output_of(['node', '--version']).strip()}",
+        f"Bun {output_of(['bun', '--version']).strip()}",
+        output_of(["luajit", "-v"]).split(" --")[0],
+        output_of(["cc", "--version"]).splitlines()[0],
+    ]
     return f"- Hardware: {hardware}, {cpu['Architecture']}.\n- Peers: {', '.join(tools)}."
 
 
@@ -100,9 +93,9 @@ def startup(options: Options) -> str:
         (folder / "hello.c").write_text('#include <stdio.h>\nint main(void) { puts("hello"); }\n')
         output_of([options.meguru, "build", "hello.hako", "-o", "built"], folder)
         output_of(["cc", "-O2", "hello.c", "-o", "twin"], folder)
-        commands = [[options.meguru, "hello.hako"], ["node", "hello.js"], ["./built"], ["./twin"]]
+        commands = [[options.meguru, "hello.hako"], ["node", "hello.js"], ["bun", "hello.js"], ["./built"], ["./twin"]]
         times = fastest(commands, folder, 10 * options.runs)
-    heads = ["Program", "`meguru run`, ms", "Node, ms", "Built executable, ms", "C, ms"]
+    heads = ["Program", "`meguru run`, ms", "Node, ms", "Bun, ms", "Built executable, ms", "C, ms"]
     return table(heads, [["Print one line", *map(milliseconds, times)]])
 
 
@@ -175,7 +168,7 @@ def chart(page: str) -> str:
     def label(x: int, y: int, text: str, attributes: str = "") -> str:
         return f'<text x="{x}" y="{y}"{attributes}>{text}</text>'
 
-    marks = [label(10, 20, "Speed-up over the faster of Node and LuaJIT, compile time included (log scale)")]
+    marks = [label(10, 20, "Speed-up over the fastest JIT in each table, compile time included (log scale)")]
     y = 30
     for suite, rows in suites.items():
         y += row_height + 6
@@ -196,27 +189,36 @@ def chart(page: str) -> str:
     return "\n".join([opening, f'<rect {size} fill="#fff"/>', *grid, *marks, "</svg>\n"])
 
 
+def publish(part: str, body: str) -> None:
+    page = PAGE.read_text()
+    span = span_of(page, part)
+    page = page[: span.start] + body + page[span.stop :]
+    PAGE.write_text(page)
+    CHART.write_text(chart(page))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_meguru_option(parser)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=[*PARTS], metavar="PART", help=", ".join(PARTS))
+    scope = parser.add_mutually_exclusive_group()
+    scope.add_argument("--only", nargs="+", choices=PARTS, default=[*PARTS], metavar="PART", help=", ".join(PARTS))
+    scope.add_argument("--suites", dest="only", action="store_const", const=SUITES, help=f"only {', '.join(SUITES)}")
+    parser.add_argument("--print", action="store_true", help="print the Markdown, and change no file")
     parser.add_argument("--runs", type=int, default=5, help="keep the best of this many runs (default 5)")
     parser.add_argument("--megabytes", type=int, default=1000, help="the size of the log (default 1000)")
     parser.add_argument("--lines", type=int, default=100_000, help="the size of the code base (default 100000)")
     options = parser.parse_args()
-    # Without LuaJIT, `compare` would quietly give a speed-up over Node alone.
-    needed = [options.meguru, "node", "luajit", "cc", *(["perf"] if "profile" in options.only else [])]
+    # `compare` skips a peer that is missing, which would quietly raise the speed-ups.
+    needed = [options.meguru, "node", "bun", "luajit", "cc", *(["perf"] if "profile" in options.only else [])]
     if missing := [tool for tool in needed if not shutil.which(tool)]:
         parser.error(f"not found: {', '.join(missing)}")
     for part in options.only:
         start = time.perf_counter()
-        text = PARTS[part](options)
-        print(f"== {part} ({time.perf_counter() - start:.0f} s)\n{text}\n", flush=True)
-        page = PAGE.read_text()
-        span = span_of(page, part)
-        page = f"{page[: span.start]}\n{text}\n\n{page[span.stop :]}"
-        PAGE.write_text(page)
-        CHART.write_text(chart(page))
+        body = f"\n{PARTS[part](options)}\n\n"
+        print(f"<!-- {part} -->\n{body}<!-- end -->\n", flush=True)
+        print(f"{part} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
+        if not options.print:
+            publish(part, body)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time each built-in and language feature against Node at a small and a large size, worst ratio first."""
+"""Time each built-in and language feature against Node and Bun at a small and a large size, worst ratio first."""
 
 import argparse
 import os
@@ -199,7 +199,7 @@ one-shot continuation @ sum += reset { 1 + shift k { k(i) } } @ const k = (v) =>
 multi-shot continuation @ sum += resetn { 2 * shift k { k(i) + k(1) } } @ const k = (v) => 2 * v; sum += k(i) + k(1)
 """
 
-# Only the loop is timed. Rounds repeat for 100 ms, after one that warms Node up.
+# Only the loop is timed. Rounds repeat for 100 ms, after one that warms the JIT up.
 HAKO = """{declarations}
 global elapsed = 0.0
 function trial(n) {{
@@ -288,18 +288,18 @@ def measure(command: list[str], folder: Path, size: int) -> tuple[float, float]:
 
 
 def compare(meguru: str, folder: Path) -> tuple[float, str]:
-    """Return the worst ratio of Meguru's time to Node's, and the cells of the feature's row."""
+    """Return the worst ratio of Meguru's time to the faster of Node's and Bun's, and the cells of the feature's row."""
     times = []
     for size in SIZES:
-        node, expected = measure(["node", "main.js"], folder, size)
+        peer, expected = min(measure([engine, "main.js"], folder, size) for engine in ("node", "bun"))
         own, result = measure([meguru, "run", "main.hako", "--"], folder, size)
         if abs(result - expected) > 1e-9 * abs(expected):
-            raise ValueError(f"the sum is {result}, but Node's is {expected}")
-        times.append((own, node))
+            raise ValueError(f"the sum is {result}, but JavaScript's is {expected}")
+        times.append((own, peer))
     growth = times[1][0] / times[0][0]
-    cells = " |".join(f"{own:9.1f}{node:9.1f}{own / node:8.2f}x" for own, node in times)
+    cells = " |".join(f"{own:9.1f}{peer:9.1f}{own / peer:8.2f}x" for own, peer in times)
     flag = f"  GROWS {growth:.0f}x" if growth > GROWTH_LIMIT else ""
-    return max(own / node for own, node in times), cells + flag
+    return max(own / peer for own, peer in times), cells + flag
 
 
 def main() -> int:
@@ -324,7 +324,7 @@ def main() -> int:
             except (OSError, ValueError, subprocess.TimeoutExpired) as error:
                 failures.append(f"{feature.name:<24}FAILED: {error}")
     if rows:
-        print(f"{'ns per operation':<24}" + " |".join(f"{'meguru':>9}{'node':>9}{f'n={n}':>9}" for n in SIZES))
+        print(f"{'ns per operation':<24}" + " |".join(f"{'meguru':>9}{'best JS':>9}{f'n={n}':>9}" for n in SIZES))
     for line in [*failures, *(row for _, row in sorted(rows, reverse=True))]:
         print(line)
     return 1 if failures else 0
