@@ -131,21 +131,20 @@ pub struct CompileOptions {
 }
 
 impl CompileOptions {
-    pub fn for_cir(self) -> meguru_cir::module::Options {
-        meguru_cir::module::Options {
+    pub fn for_cir(self) -> meguru_passes::module::Options {
+        meguru_passes::module::Options {
             optimize: self.level > 0,
             loop_signal_ir: !self.no_loop_signal_ir,
             verify: self.verify,
         }
     }
 
-    pub fn for_codegen(self) -> meguru_codegen::Options {
-        meguru_codegen::Options {
-            stats: self.stats,
-            system_allocator: self.system_allocator,
-            portable: false,
-            verify: self.verify,
-        }
+    pub fn for_legalizer(self) -> meguru_mir::legalize::Options {
+        meguru_mir::legalize::Options { stats: self.stats, system_allocator: self.system_allocator }
+    }
+
+    pub fn for_codegen(self) -> meguru_cranelift::Options {
+        meguru_cranelift::Options { portable: false, verify: self.verify }
     }
 }
 
@@ -171,6 +170,7 @@ pub enum Stage {
     Loopform,
     Joinir,
     Mir,
+    Legal,
     Clif,
     Asm,
 }

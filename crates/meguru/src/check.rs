@@ -1,9 +1,9 @@
 //! `meguru check`: reports errors and warnings, and runs nothing.
 
 use crate::arguments::Format;
-use crate::files;
-use crate::pipeline::{self, Outcome};
-use meguru_syntax::load::identity;
+use crate::pipeline::Outcome;
+use crate::{files, pipeline};
+use meguru_project::identity;
 use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
 
@@ -57,7 +57,7 @@ fn entries_among(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
 
 /// Without the files that have top-level statements, which are checked only in an entry file.
 fn modules_of(entry: &Path) -> Vec<PathBuf> {
-    let loaded = meguru_syntax::load(entry, &Default::default());
+    let loaded = meguru_project::load(entry, &Default::default());
     let imported = loaded.files.iter().rev().skip(1);
     imported.filter(|file| file.ast.stmts.is_empty()).map(|file| identity(&loaded.sources[file.id].path)).collect()
 }

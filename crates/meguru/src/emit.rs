@@ -1,12 +1,11 @@
 //! `meguru emit`: a program at one stage, as text.
 
 use crate::arguments::{CompileOptions, Stage};
-use crate::pipeline::{self, Failure, Outcome};
-use meguru_cir::driver;
-use meguru_cir::input::Input;
-use meguru_cir::ir::print::Line;
-use meguru_codegen::Listing;
-use meguru_syntax::{Diagnostic, Sources};
+use crate::pipeline;
+use crate::pipeline::{Failure, Outcome};
+use meguru_base::{Diagnostic, Line, Sources};
+use meguru_cranelift::Listing;
+use meguru_sema::input::Input;
 use std::cell::LazyCell;
 use std::path::Path;
 
@@ -14,19 +13,11 @@ pub fn emit(stage: Stage, file: &Path, options: CompileOptions) -> Outcome<()> {
     let input = LazyCell::new(|| pipeline::load(file));
     let functions = match stage {
         Stage::Ast => return ast(file),
-        Stage::Cir => cir(&input, options, driver::Stage::Cir)?,
-        Stage::Loopform => cir(&input, options, driver::Stage::LoopForm)?,
-        Stage::Joinir => cir(&input, options, driver::Stage::JoinIr)?,
-        Stage::Mir => {
-            let program = pipeline::to_mir(&input, options)?;
-            let blocks =
-                |function| meguru_mir::print::blocks(&program, function).into_iter().flat_map(|(_, lines)| lines);
-            program
-                .functions
-                .values()
-                .map(|function| format!("fn {}:\n{}", function.name, text(blocks(function))))
-                .collect()
-        }
+        Stage::Cir => cir(&input, options, meguru_passes::Stage::Cir)?,
+        Stage::Loopform => cir(&input, options, meguru_passes::Stage::LoopForm)?,
+        Stage::Joinir => cir(&input, options, meguru_passes::Stage::JoinIr)?,
+        Stage::Mir => mir(&pipeline::to_mir(&input, options)?),
+        Stage::Legal => mir(&pipeline::to_legal(&input, options)?.program),
         Stage::Clif => machine(&input, options, Listing::Clif)?,
         Stage::Asm => machine(&input, options, Listing::Assembly)?,
     };
@@ -48,7 +39,7 @@ fn ast(path: &Path) -> Outcome<()> {
     pipeline::print(&meguru_syntax::print_ast(&parsed.file))
 }
 
-fn cir(input: &Input, options: CompileOptions, stage: driver::Stage) -> Outcome<Vec<String>> {
+fn cir(input: &Input, options: CompileOptions, stage: meguru_passes::Stage) -> Outcome<Vec<String>> {
     let program = input.declare();
     Ok(pipeline::to_cir(input, &program, options, stage, |_, _| {})?
         .listing()
@@ -57,9 +48,14 @@ fn cir(input: &Input, options: CompileOptions, stage: driver::Stage) -> Outcome<
         .collect())
 }
 
+fn mir(program: &meguru_mir::Program) -> Vec<String> {
+    let blocks = |function| meguru_mir::print::blocks(program, function).into_iter().flat_map(|(_, lines)| lines);
+    program.functions.values().map(|function| format!("fn {}:\n{}", function.name, text(blocks(function)))).collect()
+}
+
 fn machine(input: &Input, options: CompileOptions, listing: Listing) -> Outcome<Vec<String>> {
-    let program = pipeline::to_mir(input, options)?;
+    let legal = pipeline::to_legal(input, options)?;
     let functions =
-        meguru_codegen::listing(&program, options.for_codegen(), listing).map_err(Failure::internal(input))?;
-    Ok(functions.into_iter().map(|(id, code)| format!("; {}\n{code}", program.functions[id].name)).collect())
+        meguru_cranelift::listing(&legal, options.for_codegen(), listing).map_err(Failure::internal(input))?;
+    Ok(functions.into_iter().map(|(id, code)| format!("; {}\n{code}", legal.program.functions[id].name)).collect())
 }

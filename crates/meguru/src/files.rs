@@ -1,11 +1,12 @@
 //! Finding source files, and writing files without harm.
 
 use crate::pipeline::{Failure, Outcome};
-use meguru_cir::input::Input;
+use meguru_project::{has_source_extension, identity, is_manifest};
 use meguru_runtime::files::{Content, Kind, replace};
-use meguru_syntax::load::{has_source_extension, identity, is_manifest};
+use meguru_sema::input::Input;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 

@@ -1,9 +1,9 @@
 //! `meguru fmt`: rewrites source files in the one style.
 
-use crate::files;
-use crate::pipeline::{self, Failure, Outcome};
+use crate::pipeline::{Failure, Outcome};
+use crate::{files, pipeline};
+use meguru_base::Sources;
 use meguru_runtime::files::Kind;
-use meguru_syntax::Sources;
 use std::path::{Path, PathBuf};
 
 /// Gives the exit code. A file that fails does not stop the others.

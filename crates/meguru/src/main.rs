@@ -53,7 +53,7 @@ fn run(RunArguments { backend, options, program }: RunArguments) -> Outcome<i32>
     let (file, arguments) = program.split_first().expect("the file is required");
     let arguments = arguments::as_text(arguments.strip_prefix(&["--".into()]).unwrap_or(arguments))?;
     let input = pipeline::load(file.as_ref());
-    let program = pipeline::to_mir(&input, options)?;
+    let program = pipeline::to_legal(&input, options)?;
     if backend == Backend::Vm {
         let (stats, system_allocator) = (options.stats, options.system_allocator);
         return Ok(meguru_vm::run(

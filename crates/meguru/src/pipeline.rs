@@ -1,15 +1,16 @@
 //! The steps from a file to an executable, and how each reports what stops it.
 
 use crate::arguments::CompileOptions;
-use meguru_cir::driver::{self, InternalError, Stage, guarded};
-use meguru_cir::input::Input;
-use meguru_cir::module::Module;
+use meguru_base::{Diagnostic, FileId, InternalError, Sources, Span, guarded};
 use meguru_cir::program::Program;
-use meguru_codegen::Executable;
-use meguru_mir::Refusal;
+use meguru_cranelift::Executable;
+use meguru_lower::Refusal;
+use meguru_mir::legalize::{Legal, legalize};
+use meguru_passes::Stage;
+use meguru_passes::module::Module;
 use meguru_runtime::output::Standard;
 use meguru_runtime::text::printable;
-use meguru_syntax::{Diagnostic, FileId, Sources, Span};
+use meguru_sema::input::Input;
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
@@ -89,11 +90,11 @@ fn show_briefly(sources: &Sources, entry: FileId, diagnostics: Vec<Diagnostic>) 
 
 /// Reads one file, without what it imports. Gives its text as it is on disk too.
 pub fn read_alone(path: &Path, sources: &mut Sources) -> Outcome<(FileId, String)> {
-    let text = meguru_syntax::load::read_text(path).map_err(|broken| {
+    let text = meguru_project::read_text(path).map_err(|broken| {
         let error = broken.into_error(sources);
         refuse(sources, &[error])
     })?;
-    Ok((sources.add(meguru_syntax::SourceFile::new(path.into(), text.clone())), text))
+    Ok((sources.add(meguru_base::SourceFile::new(path.into(), text.clone())), text))
 }
 
 pub fn refuse(sources: &Sources, errors: &[Diagnostic]) -> Failure {
@@ -102,12 +103,12 @@ pub fn refuse(sources: &Sources, errors: &[Diagnostic]) -> Failure {
 }
 
 pub fn load(file: &Path) -> Input {
-    Input::new(meguru_syntax::load(file, &Default::default()))
+    Input::new(meguru_project::load(file, &Default::default()), meguru_runtime::catalog())
 }
 
 pub fn diagnose(input: &Input, program: &Program) -> Vec<Diagnostic> {
     let start = Span::new(program.entry_file, 0..0);
-    guarded("check", start, || meguru_cir::check::check(program).report(&input.loaded))
+    guarded("check", start, || meguru_sema::check::check(program).report(&input.loaded))
         .unwrap_or_else(|error| vec![apology(error)])
 }
 
@@ -125,11 +126,11 @@ pub fn to_cir<'p>(
     if has_errors {
         return Err(Failure::Reported);
     }
-    driver::lower(program, options.for_cir(), last, observe).map_err(Failure::internal(input))
+    meguru_passes::run_passes(program, options.for_cir(), last, observe).map_err(Failure::internal(input))
 }
 
 pub fn module_to_mir(input: &Input, module: &Module) -> Outcome<meguru_mir::Program> {
-    meguru_mir::lower(module, &input.loaded.sources).map_err(|refusal| match refusal {
+    meguru_lower::lower(module, &input.loaded.sources).map_err(|refusal| match refusal {
         Refusal::Limit(message) => Failure::Message(message),
         Refusal::Internal(error) => Failure::internal(input)(error),
     })
@@ -140,12 +141,12 @@ pub fn to_mir(input: &Input, options: CompileOptions) -> Outcome<meguru_mir::Pro
     module_to_mir(input, &to_cir(input, &program, options, Stage::JoinIr, |_, _| {})?)
 }
 
-pub fn to_executable(
-    input: &Input,
-    program: meguru_mir::Program,
-    options: meguru_codegen::Options,
-) -> Outcome<Executable> {
-    meguru_codegen::compile(program, options).map_err(Failure::internal(input))
+pub fn to_legal(input: &Input, options: CompileOptions) -> Outcome<Legal> {
+    Ok(legalize(to_mir(input, options)?, options.for_legalizer()))
+}
+
+pub fn to_executable(input: &Input, program: Legal, options: meguru_cranelift::Options) -> Outcome<Executable> {
+    meguru_cranelift::compile(program, options).map_err(Failure::internal(input))
 }
 
 /// Gives the program's exit code.
@@ -157,7 +158,7 @@ pub fn execute(executable: Executable, arguments: Vec<String>) -> Outcome<i32> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use meguru_syntax::SourceFile;
+    use meguru_base::SourceFile;
 
     #[test]
     fn a_panic_in_a_pass_is_shown_as_ours_with_the_pass_and_the_line() {

@@ -3,13 +3,15 @@
 //! The copy has one byte changed, which tells it to run that program. Stripping or cutting the file leaves the byte, so
 //! a damaged copy says so rather than acting as the compiler.
 
-use crate::arguments::{self, CompileOptions};
-use crate::files::{self, OWN_EXECUTABLE};
-use crate::pipeline::{self, Failure, Outcome};
-use meguru_codegen::Executable;
+use crate::arguments::CompileOptions;
+use crate::files::OWN_EXECUTABLE;
+use crate::pipeline::{Failure, Outcome};
+use crate::{arguments, files, pipeline};
+use meguru_cranelift::Executable;
 use meguru_runtime::files::Kind;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 static ROLE: [u8; 32] = *b"c: what this Meguru program does";
@@ -29,8 +31,8 @@ pub fn is_standalone() -> bool {
 pub fn build(file: &Path, output: &Path, options: CompileOptions) -> Outcome<()> {
     let input = pipeline::load(file);
     files::protect_sources(&input, output, "executable")?;
-    let portable = meguru_codegen::Options { portable: true, ..options.for_codegen() };
-    let executable = pipeline::to_executable(&input, pipeline::to_mir(&input, options)?, portable)?;
+    let portable = meguru_cranelift::Options { portable: true, ..options.for_codegen() };
+    let executable = pipeline::to_executable(&input, pipeline::to_legal(&input, options)?, portable)?;
     let runner = runner().map_err(Failure::cannot("read Meguru's own executable"))?;
     let program = postcard::to_stdvec(&executable).map_err(Failure::cannot("store the compiled program"))?;
     let (length, checksum) = ((program.len() as u64).to_le_bytes(), crc32fast::hash(&program).to_le_bytes());

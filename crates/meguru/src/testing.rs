@@ -4,18 +4,19 @@
 //! leaves a receipt.
 
 use crate::arguments::CompileOptions;
-use crate::files;
-use crate::pipeline::{self, Failure, Outcome};
-use meguru_cir::driver::Stage;
-use meguru_cir::input::Input;
+use crate::pipeline::{Failure, Outcome};
+use crate::{files, pipeline};
+use meguru_abi::BuiltinId;
+use meguru_base::Diagnostic;
 use meguru_cir::ir::Op;
 use meguru_cir::program::{DefId, DefKind, Program};
-use meguru_syntax::Diagnostic;
+use meguru_passes::Stage;
+use meguru_sema::input::Input;
 use meguru_syntax::ast::BoxKind;
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::{fs, io};
 use tempfile::NamedTempFile;
 
 pub const CHILD_COMMAND: &str = "test-child";
@@ -119,12 +120,18 @@ fn find_tests(input: &Input, program: &Program, filter: &str) -> Vec<DefId> {
 }
 
 fn is_generator(program: &Program, test: DefId) -> bool {
-    program.body(test.into()).any(|node| matches!(node.op, Op::Intrinsic(builtin) if builtin.name == "generator_new"))
+    program
+        .body(test.into())
+        .any(|node| matches!(node.op, Op::Intrinsic(builtin) if builtin == BuiltinId::GENERATOR_NEW))
 }
 
 fn compile<'p>(input: &Input, program: &'p Program<'p>, options: CompileOptions) -> Outcome<NamedTempFile> {
     let mir = pipeline::module_to_mir(input, &pipeline::to_cir(input, program, options, Stage::JoinIr, |_, _| {})?)?;
-    let executable = pipeline::to_executable(input, mir, options.for_codegen())?;
+    let executable = pipeline::to_executable(
+        input,
+        meguru_mir::legalize::legalize(mir, options.for_legalizer()),
+        options.for_codegen(),
+    )?;
     let save = || {
         let file = NamedTempFile::new()?;
         fs::write(&file, postcard::to_stdvec(&executable).map_err(io::Error::other)?).map(|()| file)

@@ -3,7 +3,8 @@
 mod support;
 
 use rustix::process::{Pid, Signal, kill_process};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ChildStderr, Command, Stdio};
 use support::{Folder, MEGURU, PATIENCE, Run, Running, app, run};

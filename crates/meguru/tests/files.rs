@@ -3,7 +3,8 @@
 mod support;
 
 use std::ffi::OsStr;
-use std::fs::{self, Permissions};
+use std::fs;
+use std::fs::Permissions;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use support::{Folder, MEGURU, Run, app, run};

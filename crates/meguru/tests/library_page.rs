@@ -2,8 +2,8 @@
 
 mod support;
 
-use meguru_runtime::abi::class;
-use meguru_runtime::signature::{Builtin, Ty};
+use meguru_abi::class;
+use meguru_abi::signature::{Builtin, Ty};
 use std::collections::BTreeMap;
 
 const REGENERATE: &str = "UPDATE_DOCS=1 cargo test --test library_page";
@@ -116,8 +116,10 @@ fn box_name(receiver: Ty) -> &'static str {
 #[test]
 fn the_page_matches_the_library() {
     let mut page = Page::default();
-    meguru_runtime::builtins::all().iter().for_each(|builtin| page.add_builtin(builtin));
-    meguru_runtime::LIBRARY.iter().for_each(|(_, source)| page.add_source(source));
+    for (_, builtin) in meguru_runtime::catalog().builtins() {
+        page.add_builtin(builtin);
+    }
+    meguru_runtime::catalog().sources.iter().for_each(|(_, source)| page.add_source(source));
     let (text, path) = (page.render(), support::repository().join("docs/library.md"));
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, &text).unwrap();

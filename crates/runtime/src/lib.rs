@@ -10,7 +10,6 @@ pub mod failure;
 pub mod files;
 pub mod handle;
 pub mod heap;
-pub mod image;
 pub mod input;
 pub mod json;
 pub mod map;
@@ -23,7 +22,6 @@ pub mod program;
 pub mod record;
 pub mod regex;
 pub mod signals;
-pub mod signature;
 pub mod string;
 pub mod system;
 #[cfg(test)]
@@ -33,13 +31,15 @@ pub mod value;
 pub mod weak;
 pub mod world;
 
+pub use builtins::catalog;
 pub use control::{Resume, run};
 pub use heap::HUGE_PAGE;
+pub use meguru_abi::{image, signature};
 pub use program::Options;
 pub use world::World;
 
 /// The part of the standard library that is written in Hako: each file's name and text.
-pub const LIBRARY: &[(&str, &str)] = &[
+const LIBRARY: &[(&str, &str)] = &[
     ("language.hako", include_str!("../library/language.hako")),
     ("core.hako", include_str!("../library/core.hako")),
     ("collections.hako", include_str!("../library/collections.hako")),

@@ -1,12 +1,12 @@
 //! Where each object that the program makes was put.
 
 use super::report::{Report, Topic};
+use meguru_abi::class;
+use meguru_abi::signature::Ty;
+use meguru_base::Span;
 use meguru_cir::ir::{Body, Node, Op};
-use meguru_cir::module::{Decision, Module};
 use meguru_cir::types::Shape;
-use meguru_runtime::abi::class;
-use meguru_runtime::signature::Ty;
-use meguru_syntax::Span;
+use meguru_passes::module::{Decision, Module};
 use rustc_hash::FxHashMap;
 
 /// What is made at each place, before any of it is optimized away.
@@ -24,7 +24,7 @@ fn object(module: &Module, node: &Node) -> Option<String> {
             };
             (!info.singleton).then_some(name)
         }
-        Op::Builtin(builtin, _) => match builtin.result {
+        ref op if let Some(id) = op.runtime_call() => match module.program.catalog[id].result {
             Ty::Native(class @ (class::ARRAY | class::MAP | class::GENERATOR | class::FUTURE | class::CHANNEL)) => {
                 Some(class::name(class).into())
             }

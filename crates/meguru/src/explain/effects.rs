@@ -4,12 +4,13 @@
 //! `Throw` signal leaves one of them.
 
 use super::report::{Report, Topic};
-use meguru_cir::ir::{Body, Op, Origin, Signal, SignalKind, Sym};
-use meguru_cir::module::{Function, Module};
-use meguru_cir::passes::may_suspend;
+use meguru_abi::BuiltinId;
+use meguru_base::{Span, Sym};
+use meguru_cir::ir::{Body, Op, Origin, Signal, SignalKind};
 use meguru_cir::program::DefKind;
-use meguru_cir::specialize::Source;
-use meguru_syntax::Span;
+use meguru_infer::Source;
+use meguru_passes::may_suspend;
+use meguru_passes::module::{Function, Module};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -47,7 +48,7 @@ pub fn survey(module: &Module) -> Functions {
     for function in module.functions() {
         let body = &function.body;
         functions.names.extend(is_written(module, function).then_some((body.span, body.name)));
-        let is_generator = body.any(|node| node.op.is_builtin("generator_new"));
+        let is_generator = body.any(|node| node.op.is_builtin(BuiltinId::GENERATOR_NEW));
         body.walk(|_, node| {
             let (Op::Call(id, _) | Op::Frame(id)) = node.op else { return };
             let Some(callee) = module.function(id) else { return };

@@ -3,12 +3,13 @@
 //! Inference keeps only the union at each place. Each member of it is followed backwards, through every place that is
 //! itself a mixture, to the statement that puts in a value of that one kind.
 
-use meguru_cir::ir::{Body, Builtin, CloneId, Node, Op, Var};
-use meguru_cir::module::Module;
-use meguru_cir::specialize::Fact;
+use meguru_abi::BuiltinId;
+use meguru_abi::signature::Ty;
+use meguru_base::Span;
+use meguru_cir::ir::{Body, CloneId, Node, Op, Var};
 use meguru_cir::types::{Atom, Key, Repr, Shape, Test, Type};
-use meguru_runtime::signature::Ty;
-use meguru_syntax::Span;
+use meguru_infer::Fact;
+use meguru_passes::module::Module;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 
@@ -36,7 +37,7 @@ pub enum Step {
     LeftUnset(Atom, Key),
     /// A read that finds no element.
     Missing,
-    GivenBy(&'static Builtin),
+    GivenBy(BuiltinId),
     GivenByLibrary,
 }
 
@@ -163,12 +164,13 @@ impl<'m> Flow<'m> {
                 );
                 reads.extend(matches!(node.op, Op::Call(..)).then_some(Fact::Result(callee)));
             }
-            Op::Builtin(builtin, _) if builtin.name == "raise" => write(&[Fact::Thrown], node.args[0]),
-            Op::Builtin(builtin, _) if builtin.name == "failure_value" => {
+            Op::Builtin(BuiltinId::RAISE | BuiltinId::RAISE_AGAIN, _) => write(&[Fact::Thrown], node.args[0]),
+            Op::Builtin(BuiltinId::FAILURE_VALUE, _) => {
                 add(Place::Fact(Fact::Thrown), None, Step::Caught, facts.get(Fact::Thrown).objects());
                 reads.push(Fact::Thrown);
             }
-            Op::Builtin(builtin, _) => {
+            ref op if let Some(id) = op.runtime_call() => {
+                let builtin = &module.program.catalog[id];
                 let elements = match builtin.params.first().map(|param| param.ty) {
                     Some(Ty::Native(class)) => {
                         parts(&facts.atoms_passing(body.ty(node.args[0]), Test::Native(class)), Key::Element)
@@ -186,9 +188,9 @@ impl<'m> Flow<'m> {
                         reads = elements;
                     }
                     Some(dst) => {
-                        add(variable(dst), None, Step::GivenBy(builtin), body.ty(dst));
+                        add(variable(dst), None, Step::GivenBy(id), body.ty(dst));
                         let is_filled =
-                            builtin.name != "array_new" && builtin.name != "map_new" && builtin.result != Ty::Same;
+                            id != BuiltinId::ARRAY_NEW && id != BuiltinId::MAP_NEW && builtin.result != Ty::Same;
                         for &atom in facts.types.atoms_of(body.ty(dst)).iter().filter(|_| is_filled) {
                             let (elements, coroutines) =
                                 (Fact::Part(atom, Key::Element), &facts.atoms[atom].coroutines);
@@ -196,7 +198,7 @@ impl<'m> Flow<'m> {
                                 add(Place::Fact(elements), Some(Place::Fact(yields)), Step::Yielded, facts.get(yields));
                             }
                             if coroutines.is_empty() && matches!(facts.types.shape(atom), Shape::Native(_)) {
-                                add(Place::Fact(elements), None, Step::GivenBy(builtin), facts.get(elements));
+                                add(Place::Fact(elements), None, Step::GivenBy(id), facts.get(elements));
                             }
                         }
                     }

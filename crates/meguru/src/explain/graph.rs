@@ -9,7 +9,7 @@ use layout::core::style::StyleAttr;
 use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
 use maud::{Markup, html};
-use meguru_cir::ir::print::Line;
+use meguru_base::Line;
 use meguru_mir::graph::Graph;
 use meguru_mir::ir::{Block, Function};
 use rustc_hash::FxHashMap;

@@ -1,10 +1,10 @@
 //! The path that each loop takes through the compiler, with its depth and carriers.
 
 use super::report::{Report, Topic};
-use meguru_cir::ir::{Op, Sym};
-use meguru_cir::module::{Decision, Module};
-use meguru_cir::passes::ControlAware;
-use meguru_syntax::Span;
+use meguru_base::{Span, Sym};
+use meguru_cir::ir::Op;
+use meguru_passes::ControlAware;
+use meguru_passes::module::{Decision, Module};
 use rustc_hash::FxHashMap;
 
 /// The function that each loop is written in.

@@ -10,10 +10,10 @@ mod report;
 mod types;
 
 use crate::arguments::CompileOptions;
-use crate::files;
-use crate::pipeline::{self, Outcome};
-use meguru_cir::driver::Stage;
-use meguru_cir::module::{Decision, Module};
+use crate::pipeline::Outcome;
+use crate::{files, pipeline};
+use meguru_passes::Stage;
+use meguru_passes::module::{Decision, Module};
 use meguru_runtime::files::Kind;
 use report::{Report, Topic};
 use std::path::Path;

@@ -3,9 +3,8 @@
 use super::graph;
 use super::report::{Report, SourceLine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use meguru_cir::ir::print::Line;
+use meguru_base::{FileId, Line, SourceFile, Span};
 use meguru_mir::Program;
-use meguru_syntax::{FileId, SourceFile, Span};
 use std::path::Path;
 
 /// The name of a stage, and the lines of each function at it.

@@ -1,6 +1,6 @@
 //! The notes on each line of the program's own files.
 
-use meguru_syntax::{FileId, Sources, Span};
+use meguru_base::{FileId, Sources, Span};
 use std::collections::BTreeMap;
 
 /// In the order in which a line's notes are shown.

@@ -2,13 +2,13 @@
 
 use super::flow::{Field, Flow, Origin, Place, Step, field, is_dynamic, kinds};
 use super::report::{Report, Topic};
+use meguru_abi::{BuiltinId, class};
+use meguru_base::{FileId, Span};
 use meguru_cir::ir::{Op, VarInfo};
-use meguru_cir::module::{Function, Module};
 use meguru_cir::program::DefKind;
-use meguru_cir::specialize::{Fact, Source};
 use meguru_cir::types::{Key, Shape, Type};
-use meguru_runtime::abi::class;
-use meguru_syntax::{FileId, Span};
+use meguru_infer::{Fact, Source};
+use meguru_passes::module::{Function, Module};
 use std::collections::BTreeMap;
 
 const ORIGINS_SHOWN_PER_KIND: usize = 3;
@@ -76,7 +76,7 @@ fn collect(module: &Module, function: &Function, subjects: &mut Subjects) {
                 }
             }
         }
-        (op, Some(container)) if op.is_builtin("array_new") || op.is_builtin("map_new") => {
+        (op, Some(container)) if op.is_builtin(BuiltinId::ARRAY_NEW) || op.is_builtin(BuiltinId::MAP_NEW) => {
             for elements in facts.types.atoms_of(body.ty(container)).iter().map(|&atom| Fact::Part(atom, Key::Element))
             {
                 if is_dynamic(facts.get(elements)) {
@@ -187,7 +187,7 @@ fn step_text(module: &Module, step: Step) -> String {
         Step::LeftUnset(atom, key) => format!("{} is not always set before it can be read", part(atom, key)),
         Step::Missing => "the read gives null if there is no such element".into(),
         Step::GivenBy(builtin) => {
-            format!("given by `{}`", builtin.methods.iter().chain(builtin.functions).next().unwrap_or(&builtin.name))
+            format!("given by `{}`", module.program.catalog[builtin].public_name())
         }
     }
 }

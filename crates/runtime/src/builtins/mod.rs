@@ -5,7 +5,7 @@ mod types;
 pub use types::{Argument, Element, Never, OrEnd, Own, Raw, Returned, Text};
 
 use crate::signature::Builtin;
-use std::collections::HashMap;
+use meguru_abi::Catalog;
 use std::sync::LazyLock;
 
 const TABLES: &[&[Builtin]] = &[
@@ -29,22 +29,12 @@ const TABLES: &[&[Builtin]] = &[
     crate::regex::BUILTINS,
 ];
 
-/// Every built-in, in an order that is the same in each run of this executable.
-pub fn all() -> &'static [&'static Builtin] {
-    static ALL: LazyLock<Vec<&Builtin>> =
-        LazyLock::new(|| TABLES.iter().chain(crate::control::BUILTINS).copied().flatten().collect());
-    &ALL
-}
-
-pub fn find(name: &str) -> Option<&'static Builtin> {
-    static BY_NAME: LazyLock<HashMap<&str, &Builtin>> =
-        LazyLock::new(|| all().iter().map(|&builtin| (builtin.name, builtin)).collect());
-    BY_NAME.get(name).copied()
-}
-
-/// A built-in that the compiler relies on.
-pub fn named(name: &str) -> &'static Builtin {
-    find(name).unwrap_or_else(|| panic!("there is no built-in named `{name}`"))
+/// What the compiler is told of this runtime.
+pub fn catalog() -> &'static Catalog {
+    static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+        Catalog::new(TABLES.iter().chain(crate::control::BUILTINS).copied().flatten(), crate::LIBRARY.into())
+    });
+    &CATALOG
 }
 
 /// Defines functions of the world, and a table `BUILTINS` that declares them.

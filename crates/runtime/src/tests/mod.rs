@@ -119,15 +119,8 @@ fn outcome<T: crate::builtins::Returned>(world: &mut World, outcome: Outcome<T>)
 }
 
 #[test]
-fn builtin_names_are_unique() {
-    for &builtin in crate::builtins::all() {
-        assert!(std::ptr::eq(builtin, crate::builtins::named(builtin.name)), "{} is declared twice", builtin.name);
-    }
-}
-
-#[test]
 fn builtins_that_programs_can_name_are_documented() {
-    for builtin in crate::builtins::all() {
+    for builtin in crate::catalog().builtins().map(|(_, builtin)| builtin) {
         let is_public = !builtin.methods.is_empty() || !builtin.functions.is_empty();
         assert_eq!(is_public, !builtin.doc.is_empty(), "{}", builtin.name);
     }

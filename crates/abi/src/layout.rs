@@ -1,0 +1,189 @@
+//! How values lie in registers and memory: the contract between generated code and the runtime.
+//!
+//! A value of unknown type is a tag and 64 bits, in two registers. Integers and floats need all 64 bits, so each has a
+//! tag of its own. Everything else is one *word*, told apart by its sign:
+//!
+//! | Word | Meaning |
+//! | --- | --- |
+//! | 0 | null |
+//! | positive | the address of a counted object |
+//! | top byte `0x80 + n` | an ASCII string of `n <= 7` bytes, held in the low bytes; the rest are zero |
+//! | top byte `0x90 + n` | the same, with a character beyond ASCII |
+//! | top byte `0xC0` | the only value of the class in the low 16 bits: `true`, `None`, a declared function |
+//!
+//! So one signed comparison decides whether a word is counted, and a nullable reference is a plain pointer. A string
+//! of up to seven bytes is never on the heap, which makes comparing with one a single instruction.
+
+pub const TAG_WORD: u64 = 0;
+pub const TAG_INT: u64 = 1;
+pub const TAG_FLOAT: u64 = 2;
+/// No value: the bits are a signal, which is an owned failure, [`CANCEL`] or [`SUSPEND`].
+pub const TAG_SIGNAL: u64 = 3;
+/// Added to the tag of a value that a resumed frame yields.
+pub const TAG_YIELDED: u64 = 4;
+
+pub type ClassId = u16;
+
+/// The classes that the runtime defines. A program's own are numbered from `FIRST_OF_PROGRAM`.
+pub mod class {
+    use super::ClassId;
+
+    pub const NULL: ClassId = 0;
+    /// What an exhausted generator, channel or walk gives. Programs never see it.
+    pub const END: ClassId = 1;
+    pub const FALSE: ClassId = 2;
+    pub const TRUE: ClassId = 3;
+    pub const INT: ClassId = 4;
+    pub const FLOAT: ClassId = 5;
+    pub const STRING: ClassId = 6;
+    pub const ARRAY: ClassId = 7;
+    pub const MAP: ClassId = 8;
+    pub const WEAK: ClassId = 9;
+    pub const ERROR: ClassId = 10;
+    /// A thrown value with its call chain.
+    pub const FAILURE: ClassId = 11;
+    /// A record whose field names were not known when compiling.
+    pub const OPEN_RECORD: ClassId = 12;
+    /// The keys of a map that a `for` is walking. The map refuses new and removed keys until this is released.
+    pub const MAP_WALK: ClassId = 13;
+    /// A resource of the library, such as an open file.
+    pub const HANDLE: ClassId = 14;
+    pub const GENERATOR: ClassId = 15;
+    pub const CONTINUATION: ClassId = 16;
+    pub const FUTURE: ClassId = 17;
+    pub const CHANNEL: ClassId = 18;
+    pub const WORLD: ClassId = 19;
+    pub const TASK_SCOPE: ClassId = 20;
+    /// Classes from here up to `FIRST_OF_PROGRAM` are private to the runtime.
+    pub const FIRST_PRIVATE: ClassId = 21;
+    pub const FIRST_OF_PROGRAM: ClassId = 32;
+
+    /// What `type_name()` gives for a class of the runtime.
+    pub fn name(class: ClassId) -> &'static str {
+        match class {
+            NULL => "NullBox",
+            FALSE | TRUE => "BoolBox",
+            INT => "IntegerBox",
+            FLOAT => "FloatBox",
+            STRING => "StringBox",
+            ARRAY => "ArrayBox",
+            MAP => "MapBox",
+            WEAK => "WeakRef",
+            ERROR => "ErrorBox",
+            OPEN_RECORD => "RecordBox",
+            HANDLE => "Handle",
+            GENERATOR => "GeneratorBox",
+            CONTINUATION => "ContinuationBox",
+            FUTURE => "FutureBox",
+            CHANNEL => "ChannelBox",
+            WORLD => "WorldBox",
+            _ => "Internal",
+        }
+    }
+}
+
+pub const SHORT_STRING_CAPACITY: usize = 7;
+pub const SHORT_ASCII: u64 = 0x80 << 56;
+pub const SHORT_UNICODE: u64 = 0x90 << 56;
+pub const SINGLETON: u64 = 0xC0 << 56;
+
+pub const fn singleton(class: ClassId) -> u64 {
+    SINGLETON | class as u64
+}
+
+pub const FALSE: u64 = singleton(class::FALSE);
+pub const TRUE: u64 = singleton(class::TRUE);
+pub const END: u64 = singleton(class::END);
+/// Travels along error edges as a failure does, but no `catch` takes it.
+pub const CANCEL: u64 = -2i64 as u64;
+/// Asks each caller to save its frame, link it at [`world::CAPTURE_TAIL`] and pass the signal on.
+pub const SUSPEND: u64 = -1i64 as u64;
+
+/// The word for `text`, if it is short enough to have one.
+#[inline]
+pub fn short_string(text: &str) -> Option<u64> {
+    let mut bytes = [0; 8];
+    bytes[..SHORT_STRING_CAPACITY].get_mut(..text.len())?.copy_from_slice(text.as_bytes());
+    let marker = if text.is_ascii() { SHORT_ASCII } else { SHORT_UNICODE };
+    Some(u64::from_le_bytes(bytes) | marker | (text.len() as u64) << 56)
+}
+
+/// Every object starts with a count (`u32`), a class (`u16`) and flags (`u16`).
+pub mod header {
+    pub const COUNT: i32 = 0;
+    pub const CLASS: i32 = 4;
+    pub const FLAGS: i32 = 6;
+    pub const SIZE: i32 = 8;
+
+    /// The first word of a new object.
+    pub const fn of(class: super::ClassId) -> u64 {
+        1 | (class as u64) << (8 * CLASS)
+    }
+
+    /// The cycle collector has this object in its list of roots.
+    pub const SUSPECTED: u16 = 1;
+    /// Its `fini()` has run. The runtime keeps the remaining flags for itself.
+    pub const FINALISED: u16 = 2;
+}
+
+/// A string on the heap.
+pub mod string {
+    /// `u32`: the length if the string is ASCII, else 0, so that one comparison guards an access by index.
+    pub const ASCII_LENGTH: i32 = 8;
+    /// `u32`: the length in code points.
+    pub const LENGTH: i32 = 12;
+    /// The address of the bytes.
+    pub const DATA: i32 = 16;
+}
+
+/// An array keeps the 64 bits of each element at `DATA`, whatever its tag. `KIND` is the tag that they all share. Once
+/// two tags have met it is `MIXED`, and `TAGS` has a byte for each element. An array has no capacity until its kind is
+/// set, by the code that makes it or else by the first element stored.
+pub mod array {
+    pub const LENGTH: i32 = 8;
+    /// The length if the kind is integer or float, else 0, so that one comparison checks both bounds and kind.
+    pub const NUMBER_LENGTH: i32 = 16;
+    pub const DATA: i32 = 24;
+    pub const CAPACITY: i32 = 32;
+    /// `u64`.
+    pub const KIND: i32 = 40;
+    pub const TAGS: i32 = 48;
+    pub const MIXED: u64 = 3;
+}
+
+/// A suspended call: its class tells the state, and its fields hold the live variables.
+pub mod frame {
+    /// The frame of the caller, or 0.
+    pub const PARENT: i32 = 8;
+    pub const FIELDS: i32 = 16;
+    /// Added to the address of a frame that a multi-shot continuation keeps. Resuming it then retains the fields rather
+    /// than moving them, and leaves it as it is.
+    pub const SHARED: u64 = 1;
+}
+
+/// The start of a world, which generated code reads and writes directly. Each entry has 64 bits.
+pub mod world {
+    /// The lowest stack address at which a call may begin.
+    pub const STACK_LIMIT: i32 = 0;
+    /// The address of the string literals, followed by the static instances.
+    pub const SLOTS: i32 = 8;
+    /// Where the next suspended frame is linked.
+    pub const CAPTURE_TAIL: i32 = 16;
+    /// Not 0 while a released generator or continuation waits for its handlers to be run.
+    pub const CANCELLATIONS: i32 = 24;
+    /// The words through which a rare call passes its arguments and gets its result.
+    pub const SCRATCH: i32 = 32;
+    pub const SCRATCH_WORDS: usize = 5;
+    /// Generated code puts a short string here to read a byte of it.
+    pub const SHORT_STRING: i32 = 72;
+    /// For each top byte of a short string, from `0x80` to `0x9F`, 16 bytes that stand in for the two lengths and the
+    /// data of a string on the heap. The data is [`SHORT_STRING`]. Beyond ASCII, both lengths are 0.
+    pub const SHORT_FIELDS: i32 = 80;
+    pub const ALLOCATED: i32 = 592;
+    pub const FREED: i32 = 600;
+    pub const REUSED: i32 = 608;
+    /// The free cells of `size` bytes are a list at `FREE_LISTS + size`, linked through their first words.
+    pub const FREE_LISTS: i32 = 616;
+    /// Sizes are multiples of 8. Larger cells than this have no free list.
+    pub const LARGEST_LISTED: u32 = 256;
+}

@@ -1,0 +1,12 @@
+//! The contract between the compiler, generated code and the runtime: how values lie in memory, what a program tells
+//! the runtime, and what the runtime offers. This crate has no code of the runtime.
+
+mod builtin_id;
+mod catalog;
+pub mod image;
+mod layout;
+pub mod signature;
+
+pub use builtin_id::BuiltinId;
+pub use catalog::Catalog;
+pub use layout::*;

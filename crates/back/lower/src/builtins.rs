@@ -1,0 +1,106 @@
+//! Lowers calls of built-ins. The commonest have a fast path inline, and call the runtime for the rest of their cases.
+
+use super::builder::{Held, Lowerer, Merge};
+use meguru_abi::{BuiltinId, signature};
+use meguru_cir::ir::{Control, Node};
+use meguru_cir::types::Repr;
+use meguru_mir::build::Build;
+use meguru_mir::ir::{Block, Op, Ty, TypeOp, Values};
+
+impl<'m> Lowerer<'m> {
+    pub fn builtin(&mut self, node: &'m Node, builtin: BuiltinId) -> Held {
+        let args = &node.args[..];
+        let math = |this: &mut Self, steps: &[TypeOp]| {
+            steps.iter().fold(this.get(args[0]), |value, &op| match op {
+                TypeOp::ToInt => Held::new(Repr::Int, &[this.compute(Op::TypeOp(op), &value.values, Ty::Int)]),
+                _ => Held::new(Repr::Float, &[this.compute(Op::TypeOp(op), &value.values, Ty::Float)]),
+            })
+        };
+        match builtin {
+            // These two are not calls at all: one gives a borrowed element, and the other takes null.
+            BuiltinId::ARRAY_GET => self.array_get(args[0], args[1], self.wanted(node)),
+            BuiltinId::STRING_EQUAL => {
+                self.fast_path(node, builtin, |this, merge, slow| this.string_equal(args, merge, slow))
+            }
+            BuiltinId::ARRAY_LENGTH => self.array_length(args[0]),
+            _ if !self.wants_fast_paths => self.call_runtime(node, builtin),
+            BuiltinId::ARRAY_NEW if let Some(kind) = node.dst.and_then(|array| self.expected_kind(array)) => {
+                let args = [self.int(kind), self.bits(args[0])];
+                self.call_extern(BuiltinId::ARRAY_OF_KIND, &args)
+            }
+            BuiltinId::ARRAY_IS_EMPTY => self.array_is_empty(args[0]),
+            BuiltinId::ARRAY_SET => {
+                self.fast_path(node, builtin, |this, merge, slow| this.array_set(args, merge, slow))
+            }
+            BuiltinId::ARRAY_PUSH => {
+                self.fast_path(node, builtin, |this, merge, slow| this.array_push(args, merge, slow))
+            }
+            BuiltinId::ARRAY_POP => {
+                self.fast_path(node, builtin, |this, merge, slow| this.array_pop(args[0], merge, slow))
+            }
+            BuiltinId::STRING_LENGTH => {
+                self.fast_path(node, builtin, |this, merge, slow| this.string_length(args[0], merge, slow))
+            }
+            BuiltinId::STRING_CHAR_AT | BuiltinId::STRING_CHAR_AT_BYTE => {
+                self.fast_path(node, builtin, |this, merge, slow| this.character(args, merge, slow))
+            }
+            BuiltinId::STRING_CHAR_CODE_AT => {
+                self.fast_path(node, builtin, |this, merge, slow| this.character_code(args, merge, slow))
+            }
+            BuiltinId::STRING_SUBSTRING => {
+                self.fast_path(node, builtin, |this, merge, slow| this.substring(args, merge, slow))
+            }
+            BuiltinId::STRING_COMPARE => {
+                self.fast_path(node, builtin, |this, merge, slow| this.compare_characters(args, merge, slow))
+            }
+            BuiltinId::STRING_BYTE_LENGTH => {
+                self.fast_path(node, builtin, |this, merge, slow| this.short_byte_length(args[0], merge, slow))
+            }
+            BuiltinId::FLOAT_TO_FLOAT => math(self, &[]),
+            BuiltinId::FLOAT_SQRT => math(self, &[TypeOp::Sqrt]),
+            BuiltinId::FLOAT_ABS => math(self, &[TypeOp::Abs]),
+            BuiltinId::FLOAT_TO_INTEGER => math(self, &[TypeOp::ToInt]),
+            BuiltinId::FLOAT_FLOOR => math(self, &[TypeOp::Floor, TypeOp::ToInt]),
+            BuiltinId::FLOAT_CEIL => math(self, &[TypeOp::Ceil, TypeOp::ToInt]),
+            _ => self.call_runtime(node, builtin),
+        }
+    }
+
+    /// `fast` gives the result, or goes to the block that calls the runtime, which is cold unless it says otherwise.
+    fn fast_path(&mut self, node: &'m Node, builtin: BuiltinId, fast: impl FnOnce(&mut Self, Merge, Block)) -> Held {
+        self.merge(self.wanted(node), |this, merge| {
+            let slow = this.cold_block();
+            fast(this, merge, slow);
+            this.enter(slow);
+            let result = this.call_runtime(node, builtin);
+            this.give(merge, &result);
+        })
+    }
+
+    fn call_runtime(&mut self, node: &'m Node, builtin: BuiltinId) -> Held {
+        let mut args = Values::new();
+        for (index, param) in self.module.program.catalog[builtin].params.iter().enumerate() {
+            // The one argument that a node leaves out is its own site.
+            let Some(&arg) = node.args.get(index) else {
+                args.push(self.site(None));
+                continue;
+            };
+            match param.ty {
+                ty if ty.words() == 2 => args.extend(self.get_as(arg, Repr::Pair).values),
+                signature::Ty::Bool => args.push(self.get_as(arg, Repr::Bool).bits()),
+                _ => args.push(self.get_as(arg, Repr::Pair).bits()),
+            }
+        }
+        self.invoke(node, self.extern_call(builtin), &args, &[Ty::Int; 2], Repr::Pair)
+    }
+
+    pub fn run_frame(&mut self, node: &'m Node, control: Control) -> Held {
+        let frame = self.bits(node.args[0]);
+        let args: &[_] = match control {
+            Control::Reset { tag, multi_shot } => &[frame, self.int(tag.0 as u64), self.int(multi_shot.into())],
+            Control::Shift { tag } => &[frame, self.int(tag.0 as u64)],
+            Control::Spawn => &[frame],
+        };
+        self.invoke(node, self.extern_call(control.builtin()), args, &[Ty::Int; 2], Repr::Pair)
+    }
+}

@@ -1,0 +1,138 @@
+//! Reads a program: its entry file and every file that `using` reaches from there.
+//!
+//! Files are found breadth first. Each wave is parsed in parallel and then resolved in order, so file ids and
+//! diagnostics do not depend on the number of threads.
+
+mod files;
+mod manifest;
+mod resolve;
+
+pub use files::{Broken, has_source_extension, identity, read_text};
+pub use manifest::is_manifest;
+
+use files::Files;
+use manifest::Manifests;
+use meguru_base::{Diagnostic, FileId, SourceFile, Sources, Span};
+use meguru_syntax::ast;
+use meguru_syntax::ast::Name;
+use meguru_syntax::parser::parse;
+use rayon::prelude::*;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Default)]
+pub struct Loaded {
+    /// Also holds any manifest that a diagnostic points into.
+    pub sources: Sources,
+    /// In load order: imports depth first, before their importer. The entry is last, even if it could not be read.
+    pub files: Vec<LoadedFile>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug)]
+pub struct LoadedFile {
+    pub id: FileId,
+    pub ast: ast::File,
+    /// One for each `using` that resolved.
+    pub imports: Vec<Import>,
+}
+
+#[derive(Debug)]
+pub struct Import {
+    pub file: FileId,
+    /// The name after `as`, or else the last part of the target.
+    pub alias: Name,
+}
+
+/// `overlay` holds text that stands in for what is on disk, such as an editor's unsaved files. Files are parsed on
+/// the caller's thread and pool, whose stacks need 64 MiB for the deepest tree that the parser accepts.
+pub fn load(entry: &Path, overlay: &HashMap<PathBuf, String>) -> Loaded {
+    load_from(Path::new(""), entry, overlay)
+}
+
+/// Like [`load`], but the manifest of `working_directory` serves the files that have none above them.
+pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathBuf, String>) -> Loaded {
+    let files = Files::new(overlay);
+    let mut manifests = Manifests::new(&files, working_directory);
+    let mut loaded = Loaded::default();
+    let mut found = Found::default();
+    found.id_of(entry.to_path_buf());
+
+    while loaded.files.len() < found.paths.len() {
+        let read = |index: usize| read_and_parse(&files, FileId(index as u32), &found.paths[index]);
+        let wave = loaded.files.len()..found.paths.len();
+        let parsed: Vec<_> = match wave.len() {
+            1 => wave.map(read).collect(),
+            _ => wave.into_par_iter().map(read).collect(),
+        };
+        for (source, ast, diagnostics) in parsed {
+            loaded.diagnostics.extend(diagnostics);
+            let mut imports = Vec::new();
+            for using in &ast.usings {
+                match resolve::resolve(&files, &mut manifests, &source.path, &using.target) {
+                    Ok(path) => imports.push(Import { file: found.id_of(path), alias: resolve::alias(using) }),
+                    Err(error) => loaded.diagnostics.extend(error),
+                }
+            }
+            loaded.files.push(LoadedFile { id: loaded.sources.add(source), ast, imports });
+        }
+    }
+
+    for broken in manifests.broken() {
+        loaded.diagnostics.push(broken.into_error(&mut loaded.sources));
+    }
+    sort_into_load_order(&mut loaded.files);
+    loaded
+}
+
+/// The files found so far, by id.
+#[derive(Default)]
+struct Found {
+    paths: Vec<PathBuf>,
+    ids: HashMap<PathBuf, FileId>,
+}
+
+impl Found {
+    fn id_of(&mut self, path: PathBuf) -> FileId {
+        *self.ids.entry(files::identity(&path)).or_insert_with(|| {
+            self.paths.push(path);
+            FileId(self.paths.len() as u32 - 1)
+        })
+    }
+}
+
+fn read_and_parse(files: &Files, id: FileId, path: &Path) -> (SourceFile, ast::File, Vec<Diagnostic>) {
+    match files.read(path) {
+        Ok(source) => {
+            let parsed = parse(id, &source.text);
+            (source, parsed.file, parsed.diagnostics)
+        }
+        Err(broken) => {
+            (broken.source, ast::File::default(), vec![Diagnostic::error(Span::new(id, broken.range), broken.message)])
+        }
+    }
+}
+
+/// Takes the files in the order of their ids, the entry first.
+fn sort_into_load_order(files: &mut [LoadedFile]) {
+    let mut ranks = vec![0; files.len()];
+    let mut seen = vec![false; files.len()];
+    let mut finished = 0;
+    let mut stack = vec![(0, files[0].imports.iter())];
+    seen[0] = true;
+    while let Some((index, imports)) = stack.last_mut() {
+        match imports.next().map(|import| import.file.0 as usize) {
+            Some(next) if seen[next] => {}
+            Some(next) => {
+                seen[next] = true;
+                stack.push((next, files[next].imports.iter()));
+            }
+            None => {
+                ranks[*index] = finished;
+                finished += 1;
+                stack.pop();
+            }
+        }
+    }
+    files.sort_by_key(|file| ranks[file.id.0 as usize]);
+}

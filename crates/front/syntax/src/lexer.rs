@@ -1,0 +1,164 @@
+//! Splits text into tokens and comments, and pairs the brackets so that the parser can look past a group at once.
+
+use crate::token::{Begins, Kind, Role, Token};
+use logos::Logos;
+use meguru_base::{Diagnostic, FileId, Span};
+use std::ops::Range;
+
+#[derive(Debug, Default)]
+pub struct Lexed {
+    /// The last is [`Kind::End`].
+    pub tokens: Vec<Token>,
+    pub comments: Vec<Range<usize>>,
+    /// A string or comment that runs to the end of the text.
+    pub unterminated: Option<Diagnostic>,
+}
+
+pub fn lex(file: FileId, text: &str) -> Lexed {
+    let mut lexer = Lexer { file, raw: Kind::lexer(text), open: Vec::new(), starts_line: true, out: Lexed::default() };
+    lexer.out.tokens.reserve(text.len() / 5);
+    lexer.raw.bump(text.len() - meguru_base::without_bom(text).len());
+    while let Some(kind) = lexer.raw.next() {
+        lexer.token(kind.unwrap_or(Kind::Unknown));
+    }
+    lexer.push(Kind::End, text.len()..text.len());
+    lexer.out
+}
+
+struct Lexer<'a> {
+    file: FileId,
+    raw: logos::Lexer<'a, Kind>,
+    /// Indexes of the brackets, `f"` and holes that are still open.
+    open: Vec<usize>,
+    starts_line: bool,
+    out: Lexed,
+}
+
+impl Lexer<'_> {
+    fn token(&mut self, kind: Kind) {
+        match kind {
+            Kind::Newline => self.starts_line = true,
+            Kind::LineComment => {
+                let rest = self.raw.remainder();
+                self.raw.bump(rest.find('\n').unwrap_or(rest.len()));
+                self.out.comments.push(self.raw.span());
+            }
+            Kind::BlockComment => {
+                self.finish(self.raw.remainder().find("*/").map(|end| end + 2), "comment");
+                self.starts_line |= self.raw.slice().contains('\n');
+                self.out.comments.push(self.raw.span());
+            }
+            Kind::String => {
+                let quote = self.raw.slice().as_bytes()[0];
+                self.finish(text_length(self.raw.remainder(), quote, false).map(|end| end + 1), "string");
+                self.push(kind, self.raw.span());
+            }
+            Kind::FormatStart => {
+                self.push_opener(kind, self.raw.span());
+                self.format_text();
+            }
+            Kind::LParen | Kind::LBracket | Kind::LBrace => self.push_opener(kind, self.raw.span()),
+            Kind::RParen => self.close_list(Kind::LParen, kind),
+            Kind::RBracket => self.close_list(Kind::LBracket, kind),
+            Kind::RBrace => self.close_brace(),
+            _ => self.push(kind, self.raw.span()),
+        }
+    }
+
+    /// Extends the current token by `length`, or to the end of the text if its end was not found.
+    fn finish(&mut self, length: Option<usize>, what: &str) {
+        if length.is_none() {
+            self.report_unterminated(self.raw.span(), what);
+        }
+        self.raw.bump(length.unwrap_or(self.raw.remainder().len()));
+    }
+
+    fn report_unterminated(&mut self, opening: Range<usize>, what: &str) {
+        let message = format!("this {what} is never closed");
+        self.out.unterminated = Some(Diagnostic::error(Span::new(self.file, opening), message));
+    }
+
+    /// Reads the innermost `f"` up to its next hole or its end.
+    fn format_text(&mut self) {
+        let opening = self.out.tokens[self.open[self.open.len() - 1]];
+        let quote = self.raw.source().as_bytes()[opening.start as usize + 1];
+        let (start, rest) = (self.raw.span().end, self.raw.remainder());
+        let Some(length) = text_length(rest, quote, true) else {
+            self.report_unterminated(opening.range(), "string");
+            return self.raw.bump(rest.len());
+        };
+        let end = start + length;
+        if length > 0 {
+            self.push(Kind::FormatText, start..end);
+        }
+        self.raw.bump(length + 1);
+        if rest.as_bytes()[length] == quote {
+            self.push_closer(Kind::FormatEnd, end..end + 1);
+        } else {
+            self.push_opener(Kind::HoleStart, end..end + 1);
+        }
+    }
+
+    fn close_list(&mut self, opener: Kind, closer: Kind) {
+        if self.innermost() == Some(opener) {
+            self.push_closer(closer, self.raw.span());
+        } else {
+            self.push(closer, self.raw.span());
+        }
+    }
+
+    fn close_brace(&mut self) {
+        // A missing `)` or `]` must not upset the pairing of braces.
+        while matches!(self.innermost(), Some(Kind::LParen | Kind::LBracket)) {
+            self.open.pop();
+        }
+        if self.innermost() == Some(Kind::HoleStart) {
+            self.push_closer(Kind::HoleEnd, self.raw.span());
+            self.format_text();
+        } else {
+            self.push_closer(Kind::RBrace, self.raw.span());
+        }
+    }
+
+    fn innermost(&self) -> Option<Kind> {
+        self.open.last().map(|&index| self.out.tokens[index].kind)
+    }
+
+    fn push_opener(&mut self, kind: Kind, range: Range<usize>) {
+        self.open.push(self.out.tokens.len());
+        self.push(kind, range);
+    }
+
+    fn push_closer(&mut self, kind: Kind, range: Range<usize>) {
+        if let Some(opener) = self.open.pop() {
+            self.out.tokens[opener].closer = self.out.tokens.len() as u32;
+        }
+        self.push(kind, range);
+    }
+
+    fn push(&mut self, kind: Kind, range: Range<usize>) {
+        self.out.tokens.push(Token {
+            kind,
+            start: range.start as u32,
+            end: range.end as u32,
+            starts_line: std::mem::take(&mut self.starts_line),
+            closer: self.out.tokens.len() as u32,
+            role: Role::Spaced,
+            begins: Begins::Nothing,
+        });
+    }
+}
+
+/// The offset of the closing quote or, if the string has holes, of the `{` that opens the next one.
+fn text_length(text: &str, quote: u8, has_holes: bool) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let mut offset = 0;
+    loop {
+        offset += match (*bytes.get(offset)?, bytes.get(offset + 1)) {
+            (b'\\', Some(b'\\' | b'"' | b'\'')) | (b'{', Some(b'{')) => 2,
+            (b'{', _) if has_holes => return Some(offset),
+            (byte, _) if byte == quote => return Some(offset),
+            _ => 1,
+        };
+    }
+}

@@ -1,0 +1,233 @@
+//! Expands calls of built-ins: checks their arguments, and types their results from their declarations.
+
+use super::Fact;
+use super::expand::Expander;
+use meguru_abi::signature::Builtin;
+use meguru_abi::signature::{Param, Ty};
+use meguru_abi::{BuiltinId, ClassId, class};
+use meguru_cir::ir::Control;
+use meguru_cir::ir::{Error, ErrorKind, Op, Var};
+use meguru_cir::types::{Atom, Key, Shape, Test, Type};
+
+/// The form of a map's method that takes only keys of this one kind.
+fn for_key(method: BuiltinId, key: Type) -> Option<BuiltinId> {
+    Some(match (method, key) {
+        (BuiltinId::MAP_GET, Type::INT) => BuiltinId::MAP_GET_INT,
+        (BuiltinId::MAP_SET, Type::INT) => BuiltinId::MAP_SET_INT,
+        (BuiltinId::MAP_HAS, Type::INT) => BuiltinId::MAP_HAS_INT,
+        (BuiltinId::MAP_GET, Type::STRING) => BuiltinId::MAP_GET_STRING,
+        (BuiltinId::MAP_SET, Type::STRING) => BuiltinId::MAP_SET_STRING,
+        (BuiltinId::MAP_HAS, Type::STRING) => BuiltinId::MAP_HAS_STRING,
+        _ => return None,
+    })
+}
+
+impl Expander<'_, '_> {
+    pub fn run_frame(&mut self, control: Control, frame: Var) -> Option<Var> {
+        let body = self.started(frame);
+        let result = self.facts().read(Fact::Result(body));
+        let ty = match control {
+            Control::Reset { .. } => {
+                self.facts().flow(Fact::Answers, result);
+                self.facts().read(Fact::Answers)
+            }
+            Control::Shift { .. } => {
+                self.facts().flow(Fact::Answers, result);
+                self.facts().raise(Fact::Observing);
+                let continuation = self.continuation_atom(body);
+                self.elements_of(&[continuation])
+            }
+            Control::Spawn => {
+                self.facts().raise(Fact::Tasks);
+                self.container_of(class::FUTURE, result)
+            }
+        };
+        self.giving(Op::control(control), &[frame], ty)
+    }
+
+    pub fn call_builtin(&mut self, id: BuiltinId, args: &[Var]) -> Option<Var> {
+        if let [_, key, ..] = *args
+            && let Some(narrower) = for_key(id, self.ty(key).without(Type::NULL))
+        {
+            let error =
+                || Error::new(ErrorKind::TypeError, "a key must be a string, a number or a boolean, not {type}");
+            self.expect(key, self.ty(key).without(Type::NULL), error)?;
+            return self.call_builtin(narrower, args);
+        }
+        let builtin = &self.program.catalog[id];
+        let args: Vec<Var> = builtin
+            .params
+            .iter()
+            .zip(args)
+            .map(|(param, &arg)| self.argument(builtin, param, arg))
+            .collect::<Option<_>>()?;
+        let container = match builtin.params.first() {
+            Some(Param { ty: Ty::Native(class), .. }) => self.containers(args[0], *class),
+            _ => Vec::new(),
+        };
+        for (_, &stored) in builtin.params.iter().zip(&args).filter(|(param, _)| param.ty == Ty::Element) {
+            let ty = self.ty(stored);
+            for &atom in &container {
+                self.facts().flow(Fact::Part(atom, Key::Element), ty);
+                self.facts().flow(Fact::HoldsNull(atom), if ty == Type::NULL { ty } else { Type::NEVER });
+            }
+        }
+        let ty = match self.special_result(id, &args, &container) {
+            Some(ty) => ty,
+            None => self.declared_result(builtin.result, &args, &container),
+        };
+        self.giving(Op::builtin(id), &args, ty)
+    }
+
+    fn argument(&mut self, builtin: &Builtin, param: &Param, arg: Var) -> Option<Var> {
+        let (test, wanted) = match param.ty {
+            Ty::Int => (Test::Primitive(Type::INT), "an integer"),
+            Ty::Float => (Test::Primitive(Type::NUMBER), "a number"),
+            Ty::Bool => (Test::Primitive(Type::BOOL), "a boolean"),
+            Ty::Str => (Test::Primitive(Type::STRING), "a string"),
+            Ty::Native(class) if class != class::FAILURE => (Test::Native(class), class::name(class)),
+            Ty::Text => return self.text(arg),
+            _ => return Some(self.current(arg)),
+        };
+        let name = builtin.public_name();
+        let error = || {
+            Error::new(ErrorKind::TypeError, format!("the {} of `{name}` must be {wanted}, not {{type}}", param.name))
+        };
+        let arg = self.require(arg, test, error)?;
+        Some(if param.ty == Ty::Float { self.as_float(arg) } else { arg })
+    }
+
+    fn containers(&mut self, value: Var, class: ClassId) -> Vec<Atom> {
+        let ty = self.passing(value, Test::Native(class));
+        self.facts().types.atoms_of(ty).to_vec()
+    }
+
+    fn elements_of(&mut self, containers: &[Atom]) -> Type {
+        self.joined(containers.iter().map(|&atom| Fact::Part(atom, Key::Element)))
+    }
+
+    pub fn elements(&mut self, container: Var, class: ClassId) -> Type {
+        let containers = self.containers(container, class);
+        self.elements_of(&containers)
+    }
+
+    /// A new container made by the current node, which holds at least these elements.
+    fn container_of(&mut self, class: ClassId, elements: Type) -> Type {
+        let atom = self.atom_here(Shape::Native(class));
+        self.facts().flow(Fact::Part(atom, Key::Element), elements);
+        self.type_of(atom)
+    }
+
+    fn only_atom(&mut self, class: ClassId) -> Atom {
+        if matches!(class, class::HANDLE | class::MAP_WALK) {
+            self.facts().raise(Fact::Observing);
+        }
+        self.solver.facts.native(self.program, class)
+    }
+
+    fn declared_result(&mut self, declared: Ty, args: &[Var], container: &[Atom]) -> Type {
+        match declared {
+            Ty::Int => Type::INT,
+            Ty::Float => Type::FLOAT,
+            Ty::Bool => Type::BOOL,
+            Ty::Str => Type::STRING,
+            Ty::Null => Type::NULL,
+            Ty::End => Type::END,
+            Ty::Never => Type::NEVER,
+            Ty::Native(class::FAILURE) => Type::FAILURE,
+            Ty::Native(class @ (class::ARRAY | class::MAP | class::CHANNEL)) => self.container_of(class, Type::NEVER),
+            Ty::Native(class) => {
+                let atom = self.only_atom(class);
+                self.type_of(atom)
+            }
+            Ty::Element => self.elements_of(container),
+            Ty::Same => self.ty(args[0]),
+            Ty::ArrayOf(element) => {
+                // An array of arrays has one atom for both levels.
+                let element = self.declared_result(*element, args, container);
+                self.container_of(class::ARRAY, element)
+            }
+            Ty::Json => {
+                let [array, map] = [class::ARRAY, class::MAP].map(|class| self.container_of(class, Type::NEVER));
+                let json = self.facts().join(array, map).with(Type::ANY.primitives());
+                [class::ARRAY, class::MAP].into_iter().for_each(|class| _ = self.container_of(class, json));
+                json
+            }
+            Ty::Or(kinds) => kinds.iter().fold(Type::NEVER, |all, &kind| {
+                let ty = self.declared_result(kind, args, container);
+                self.facts().join(all, ty)
+            }),
+            Ty::Text | Ty::Raw | Ty::Frame | Ty::Any => {
+                unreachable!("no built-in that a program calls gives {declared:?}")
+            }
+        }
+    }
+
+    /// Values that travel through the runtime in ways that a declaration cannot say.
+    fn special_result(&mut self, id: BuiltinId, args: &[Var], container: &[Atom]) -> Option<Type> {
+        let first = args.first().map_or(Type::NEVER, |&first| self.ty(first));
+        Some(match id {
+            BuiltinId::RAISE | BuiltinId::RAISE_AGAIN => {
+                self.facts().flow(Fact::Thrown, first);
+                Type::FAILURE
+            }
+            BuiltinId::FAILURE_VALUE => {
+                let error = self.declared_result(Ty::Native(class::ERROR), args, container);
+                self.facts().flow(Fact::Thrown, error);
+                self.facts().read(Fact::Thrown)
+            }
+            BuiltinId::WEAK_NEW => {
+                self.facts().raise(Fact::Observing);
+                self.container_of(class::WEAK, first.objects())
+            }
+            BuiltinId::TEXT_PARTS => {
+                let parts = self.facts().read(Fact::OwnText).with(Type::STRING);
+                self.container_of(class::ARRAY, parts)
+            }
+            BuiltinId::BEGIN_FINI | BuiltinId::HELD_INSTANCES => {
+                let instances = self.passing(args[0], Test::Instance);
+                let atoms = self.facts().types.atoms_of(instances).clone();
+                atoms.iter().for_each(|&atom| self.facts().raise(Fact::Finalisable(atom)));
+                let fields = self.all_fields(&atoms);
+                let held = self.facts().passing(fields, Test::Instance);
+                if id == BuiltinId::BEGIN_FINI { Type::BOOL } else { self.container_of(class::ARRAY, held) }
+            }
+            BuiltinId::GENERATOR_NEW => {
+                let body = self.started(args[0]);
+                let (atom, yields) =
+                    (self.atom_here(Shape::Native(class::GENERATOR)), self.facts().read(Fact::Yields(body)));
+                let coroutines = &mut self.facts().atoms[atom].coroutines;
+                coroutines.extend((!coroutines.contains(&body)).then_some(body));
+                if self
+                    .solver
+                    .prepared(self.solver.clones[body].source)
+                    .body
+                    .any(|node| matches!(node.op, Op::Cleanup(_)))
+                {
+                    self.facts().raise(Fact::Observing);
+                }
+                self.container_of(class::GENERATOR, yields)
+            }
+            BuiltinId::GENERATOR_DELEGATE => {
+                let (id, yields) = (self.id, self.elements_of(container));
+                self.facts().flow(Fact::Yields(id), yields);
+                Type::NULL
+            }
+            BuiltinId::CONTINUATION_RESUME => self.facts().read(Fact::Answers),
+            BuiltinId::WORLD_SPAWN => {
+                let body = self.started(args[0]);
+                let result = self.facts().read(Fact::Result(body));
+                self.facts().flow(Fact::WorldResults, result);
+                return None;
+            }
+            BuiltinId::WORLD_AWAIT => self.facts().read(Fact::WorldResults),
+            BuiltinId::WORLD_INBOX => {
+                let [world, inbox] = [class::WORLD, class::CHANNEL].map(|class| self.only_atom(class));
+                let messages = self.elements_of(&[world, inbox]);
+                [world, inbox].into_iter().for_each(|atom| self.facts().flow(Fact::Part(atom, Key::Element), messages));
+                self.type_of(inbox)
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,308 @@
+//! What inference knows about the whole program, and which clones depend on each piece of it.
+//!
+//! Every fact is a type that only grows. Reading one subscribes the clone being expanded, which is expanded again when
+//! the fact changes. A union of too many atoms becomes `Type::UNKNOWN`, and its atoms *escape*: code that meets an
+//! unknown object considers the escaped atoms that pass its test, so that large unions cost nothing to pass around.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use meguru_abi::{ClassId, class};
+use meguru_base::Sym;
+use meguru_cir::ir::{CloneId, NodeId};
+use meguru_cir::program::Program;
+use meguru_cir::types::{Atom, Key, OWN_TEXT, Shape, Test, Type, TypeTable};
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+
+const LARGEST_UNION: usize = 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fact {
+    Part(Atom, Key),
+    Result(CloneId),
+    Yields(CloneId),
+    Thrown,
+    /// What any delimiter gives.
+    Answers,
+    WorldResults,
+    /// Stored under this name in unknown instances that have no such field in their layout.
+    Loose(Sym),
+    /// The same, under any name.
+    AnyLoose,
+    /// Stored under a computed name in any instance.
+    Computed,
+    /// The instances that make their own text.
+    OwnText,
+    /// The remaining facts are flags.
+    Placed(Atom, Sym),
+    /// Changes whenever the atom's layout grows.
+    Layout(Atom),
+    HasEscaped(Atom),
+    /// Changes whenever an atom that passes the test escapes.
+    Escapes(Test),
+    Finalisable(Atom),
+    /// The program stores a null here on purpose, and not only what a read out of range might give.
+    HoldsNull(Atom),
+    /// The program can tell when some object is released.
+    Observing,
+    /// The program starts tasks.
+    Tasks,
+}
+
+#[derive(Default)]
+struct Slot {
+    ty: Type,
+    readers: Vec<CloneId>,
+}
+
+#[derive(Clone, Default)]
+pub struct AtomFacts {
+    /// What its layout holds, in order.
+    pub keys: Vec<Key>,
+    pub escaped: bool,
+    /// The fields that every constructor sets before anything can read them.
+    pub initialised: Option<Vec<Sym>>,
+    /// The functions that a generator of this atom runs.
+    pub coroutines: Vec<CloneId>,
+    /// The place that makes it.
+    pub site: Option<Site>,
+}
+
+pub type Site = (CloneId, NodeId);
+
+#[derive(Default)]
+pub struct Facts {
+    pub types: TypeTable,
+    pub atoms: SecondaryMap<Atom, AtomFacts>,
+    atom_ids: FxHashMap<(Shape, Option<Site>), Atom>,
+    slots: FxHashMap<Fact, Slot>,
+    escaped: FxHashMap<Test, Vec<Atom>>,
+    /// The members that each atom is listed under once it escapes.
+    members: SecondaryMap<Atom, Vec<Sym>>,
+    /// The clone being expanded.
+    pub(super) reader: Option<CloneId>,
+    stale: VecDeque<CloneId>,
+    is_stale: EntitySet<CloneId>,
+}
+
+/// Listed as a member of every object of the runtime.
+pub const NATIVE: &str = "#native";
+
+pub fn position_name(position: u32) -> Sym {
+    position.to_string().into()
+}
+
+impl Facts {
+    pub(super) fn invalidate(&mut self, clone: CloneId) {
+        if self.is_stale.insert(clone) {
+            self.stale.push_back(clone);
+        }
+    }
+
+    pub(super) fn next_stale(&mut self) -> Option<CloneId> {
+        std::iter::from_fn(|| self.stale.pop_front()).find(|&clone| self.is_stale.contains(clone))
+    }
+
+    /// Whether it was stale.
+    pub(super) fn refresh(&mut self, clone: CloneId) -> bool {
+        self.is_stale.remove(clone)
+    }
+
+    /// All escaped arrays share one element type, and so do all escaped maps.
+    fn canonical(&self, fact: Fact) -> Fact {
+        match fact {
+            Fact::Part(atom, Key::Element) if self.atoms[atom].escaped => {
+                Fact::Part(self.representative(atom), Key::Element)
+            }
+            _ => fact,
+        }
+    }
+
+    fn representative(&self, atom: Atom) -> Atom {
+        match *self.types.shape(atom) {
+            Shape::Native(class @ (class::ARRAY | class::MAP)) => self.escaped[&Test::Native(class)][0],
+            _ => atom,
+        }
+    }
+
+    /// Without subscribing, for the passes that follow inference.
+    pub fn get(&self, fact: Fact) -> Type {
+        self.slots.get(&self.canonical(fact)).map_or(Type::NEVER, |slot| slot.ty)
+    }
+
+    pub(super) fn read(&mut self, fact: Fact) -> Type {
+        let slot = self.slots.entry(self.canonical(fact)).or_default();
+        if slot.readers.last() != self.reader.as_ref() {
+            slot.readers.extend(self.reader);
+        }
+        slot.ty
+    }
+
+    pub(super) fn holds(&mut self, flag: Fact) -> bool {
+        !self.read(flag).is_never()
+    }
+
+    pub(super) fn raise(&mut self, flag: Fact) {
+        self.flow(flag, Type::NULL);
+    }
+
+    pub(super) fn flow(&mut self, fact: Fact, ty: Type) {
+        let ty = if ty.may_be(Type::BOOL) { ty.with(Type::BOOL) } else { ty };
+        // Joining can make atoms escape, which can change this very fact.
+        loop {
+            let old = self.get(fact);
+            let new = self.join(old, ty);
+            if self.get(fact) != old {
+                continue;
+            }
+            if new != old {
+                let fact = self.canonical(fact);
+                self.slots.entry(fact).or_default().ty = new;
+                self.wake(fact);
+            }
+            return;
+        }
+    }
+
+    fn wake(&mut self, fact: Fact) {
+        let readers = self.slots.get_mut(&fact).map(|slot| std::mem::take(&mut slot.readers));
+        readers.into_iter().flatten().for_each(|reader| self.invalidate(reader));
+    }
+
+    pub(super) fn join(&mut self, a: Type, b: Type) -> Type {
+        let union = self.types.union(a, b);
+        self.widened(union)
+    }
+
+    pub(super) fn widened(&mut self, ty: Type) -> Type {
+        let atoms = self.types.atoms_of(ty);
+        if atoms.is_empty() || atoms.len() <= LARGEST_UNION && !ty.may_be(Type::UNKNOWN) {
+            return ty;
+        }
+        atoms.clone().iter().for_each(|&atom| self.escape(atom));
+        ty.primitives().with(Type::UNKNOWN)
+    }
+
+    fn escape(&mut self, atom: Atom) {
+        if self.atoms[atom].escaped {
+            return;
+        }
+        let elements = Fact::Part(atom, Key::Element);
+        let own_elements = self.get(elements);
+        let merges = matches!(*self.types.shape(atom), Shape::Native(class @ (class::ARRAY | class::MAP)) if self.escaped.contains_key(&Test::Native(class)));
+        if !merges {
+            let members = self.members[atom].iter().map(|&name| Test::Member(name));
+            let tests: Vec<Test> = members.chain(self.types.atoms[atom].tests.iter().copied()).collect();
+            tests.into_iter().for_each(|test| self.list_escaped(atom, test));
+        }
+        self.atoms[atom].escaped = true;
+        self.raise(Fact::HasEscaped(atom));
+        if merges {
+            self.wake(elements);
+            self.flow(elements, own_elements);
+        }
+    }
+
+    fn list_escaped(&mut self, atom: Atom, test: Test) {
+        self.escaped.entry(test).or_default().push(atom);
+        self.wake(Fact::Escapes(test));
+    }
+
+    fn add_member(&mut self, atom: Atom, name: Sym) {
+        if !self.members[atom].contains(&name) {
+            self.members[atom].push(name);
+            if self.atoms[atom].escaped {
+                self.list_escaped(atom, Test::Member(name));
+            }
+        }
+    }
+
+    /// The escaped atoms that pass the test. One array and one map stand for all that have escaped.
+    pub fn escaped(&self, test: Test) -> &[Atom] {
+        self.escaped.get(&test).map_or(&[], Vec::as_slice)
+    }
+
+    /// Every atom of `ty` that passes the test, unknown ones included.
+    pub fn atoms_passing(&self, ty: Type, test: Test) -> Vec<Atom> {
+        let passes = |&atom: &Atom| match test {
+            Test::Member(name) => self.members[atom].contains(&name),
+            _ => self.types.atoms[atom].tests.contains(&test),
+        };
+        let unknown = if ty.may_be(Type::UNKNOWN) { self.escaped(test) } else { &[] };
+        self.types.atoms_of(ty).iter().copied().filter(passes).chain(unknown.iter().copied()).collect()
+    }
+
+    /// The values of `ty` that pass the test, each atom listed.
+    pub(super) fn passing(&mut self, ty: Type, test: Test) -> Type {
+        if let Test::Primitive(primitives) = test {
+            return ty.only(primitives);
+        }
+        if ty.may_be(Type::UNKNOWN) {
+            self.read(Fact::Escapes(test));
+        }
+        let atoms = self.atoms_passing(ty, test);
+        self.types.of_atoms(atoms)
+    }
+
+    pub(super) fn atom(&mut self, program: &Program, shape: Shape, site: Option<Site>) -> Atom {
+        if let Some(&atom) = self.atom_ids.get(&(shape.clone(), site)) {
+            return atom;
+        }
+        let atom = self.types.new_atom(shape.clone(), program);
+        self.atom_ids.insert((shape.clone(), site), atom);
+        self.atoms[atom].site = site;
+        match shape {
+            Shape::Instance(id) => {
+                let boxes = program.boxes[id].lineage.iter().map(|&ancestor| &program.boxes[ancestor]);
+                let mut names: Vec<Sym> =
+                    boxes.flat_map(|info| info.methods.keys().chain(info.properties.keys())).copied().collect();
+                // The order of escapes must not depend on how names happened to be numbered.
+                names.sort_by_cached_key(Sym::as_str);
+                names.dedup();
+                self.members[atom] = names;
+                if program.text_method(id).is_some() {
+                    self.add_member(atom, OWN_TEXT.into());
+                    let ty = self.types.of_atoms([atom]);
+                    self.flow(Fact::OwnText, ty);
+                }
+            }
+            Shape::Variant(id) if program.variants[id].named_fields => {
+                program.variants[id].fields.iter().for_each(|field| self.add_member(atom, field.name));
+            }
+            Shape::Native(_) => self.add_member(atom, NATIVE.into()),
+            _ => {}
+        }
+        atom
+    }
+
+    /// The atom of a class of the runtime for which places are not told apart.
+    pub(super) fn native(&mut self, program: &Program, class: ClassId) -> Atom {
+        self.atom(program, Shape::Native(class), None)
+    }
+
+    /// Gives the atom's layout a place for the key.
+    pub(super) fn place(&mut self, atom: Atom, key: Key) {
+        if self.atoms[atom].keys.contains(&key) {
+            return;
+        }
+        self.atoms[atom].keys.push(key);
+        self.wake(Fact::Layout(atom));
+        match key {
+            Key::Index(position) => self.add_member(atom, position_name(position)),
+            Key::Name(name) => {
+                self.add_member(atom, name);
+                self.raise(Fact::Placed(atom, name));
+                if self.atoms[atom].initialised.as_ref().is_some_and(|names| !names.contains(&name)) {
+                    self.flow(Fact::Part(atom, key), Type::NULL);
+                }
+            }
+            Key::Element => {}
+        }
+    }
+
+    /// Notes a construction that sets these fields before anything can read them. The others start as null.
+    pub(super) fn constructed(&mut self, atom: Atom, initialised: &[Sym]) {
+        let always = self.atoms[atom].initialised.get_or_insert_with(|| initialised.to_vec());
+        let lost: Vec<Sym> = always.extract_if(.., |name| !initialised.contains(name)).collect();
+        lost.into_iter().for_each(|name| self.flow(Fact::Part(atom, Key::Name(name)), Type::NULL));
+    }
+}

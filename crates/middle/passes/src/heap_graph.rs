@@ -1,0 +1,128 @@
+//! Which kinds of object can refer to which. It tells what can be on a cycle, and whose release a program can observe.
+
+use cranelift_entity::EntityRef;
+use meguru_abi::class;
+use meguru_cir::ir::{Body, Cleanup, CloneId, Op};
+use meguru_cir::types::{Atom, Key, Shape, Test, Type};
+use meguru_infer::{Fact, Facts};
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, Reversed, Walker};
+
+pub struct HeapGraph {
+    /// The strongly connected component of each atom, and then of the unknown objects.
+    components: Vec<u32>,
+    on_cycle: Vec<bool>,
+    observable: Vec<bool>,
+    cancellable: Vec<bool>,
+}
+
+impl HeapGraph {
+    pub fn new<'b>(
+        facts: &Facts,
+        bodies: impl Iterator<Item = &'b Body>,
+        body_of: impl Fn(CloneId) -> &'b Body,
+    ) -> HeapGraph {
+        let atoms = facts.types.atoms.len();
+        // After the atoms: the unknown objects, all objects, and what makes an object observable or cancellable.
+        let [unknown, everything, observed, cancelled] = [0, 1, 2, 3].map(|extra| atoms + extra);
+        let mut graph = DiGraph::<(), ()>::with_capacity(atoms + 4, atoms * 3);
+        (0..atoms + 4).for_each(|_| _ = graph.add_node(()));
+        let mut link = |from: usize, to: usize| _ = graph.add_edge(NodeIndex::new(from), NodeIndex::new(to), ());
+        let has_handler = |body: &Body| body.any(|node| matches!(node.op, Op::Cleanup(Cleanup::Handler)));
+        let any_handler = facts.get(Fact::Observing) != Type::NEVER && bodies.into_iter().any(has_handler);
+        link(cancelled, observed);
+        for (atom, info) in facts.types.atoms.iter() {
+            let (from, known) = (atom.index(), &facts.atoms[atom]);
+            let mut held: Vec<Type> =
+                known.keys.iter().chain([&Key::Element]).map(|&key| facts.get(Fact::Part(atom, key))).collect();
+            link(everything, from);
+            if known.escaped {
+                link(unknown, from);
+            }
+            match info.shape {
+                Shape::Instance(_) if known.escaped => held.push(facts.get(Fact::AnyLoose)),
+                Shape::Native(class @ (class::ARRAY | class::MAP)) if known.escaped => {
+                    let representative = facts.escaped(Test::Native(class))[0].index();
+                    if representative != from {
+                        link(from, representative);
+                        link(representative, from);
+                    }
+                }
+                Shape::Native(class::WEAK) => {
+                    for target in held.drain(..) {
+                        let unknown_targets = facts
+                            .types
+                            .atoms
+                            .keys()
+                            .filter(|&atom| target.may_be(Type::UNKNOWN) && facts.atoms[atom].escaped);
+                        facts
+                            .types
+                            .atoms_of(target)
+                            .iter()
+                            .copied()
+                            .chain(unknown_targets)
+                            .for_each(|target| link(target.index(), observed));
+                    }
+                }
+                Shape::Native(class::HANDLE | class::MAP_WALK) => link(from, observed),
+                Shape::Native(class::FUTURE) => held.push(facts.get(Fact::Thrown)),
+                Shape::Native(class::WORLD) => held.clear(),
+                Shape::Native(class::GENERATOR) => {
+                    for body in known.coroutines.iter().map(|&coroutine| body_of(coroutine)) {
+                        held.extend(body.vars.values().map(|var| var.ty).filter(|ty| ty.has_objects()));
+                        if has_handler(body) {
+                            link(from, cancelled);
+                        }
+                    }
+                }
+                Shape::Native(class::CONTINUATION) => {
+                    link(from, everything);
+                    if any_handler {
+                        link(from, cancelled);
+                    }
+                }
+                _ => {}
+            }
+            held.into_iter().flat_map(|ty| nodes_of(facts, ty)).for_each(|to| link(from, to));
+        }
+        let (mut components, mut on_cycle) = (vec![0; atoms + 4], vec![false; atoms + 4]);
+        for (number, members) in petgraph::algo::kosaraju_scc(&graph).into_iter().enumerate() {
+            for &member in &members {
+                components[member.index()] = number as u32;
+                on_cycle[member.index()] = members.len() > 1 || graph.contains_edge(member, member);
+            }
+        }
+        let [observable, cancellable] = [observed, cancelled].map(|target| {
+            let mut reaches = vec![false; atoms + 4];
+            Dfs::new(Reversed(&graph), NodeIndex::new(target))
+                .iter(Reversed(&graph))
+                .for_each(|node| reaches[node.index()] = true);
+            reaches
+        });
+        HeapGraph { components, on_cycle, observable, cancellable }
+    }
+
+    /// It can reach the target of a weak reference, a file, a map being walked, or a suspended frame with handlers.
+    pub fn is_observable(&self, facts: &Facts, ty: Type) -> bool {
+        nodes_of(facts, ty).any(|node| self.observable[node])
+    }
+
+    /// Releasing it may leave handlers to run.
+    pub fn is_cancellable(&self, facts: &Facts, ty: Type) -> bool {
+        nodes_of(facts, ty).any(|node| self.cancellable[node])
+    }
+
+    pub fn is_on_cycle(&self, facts: &Facts, ty: Type) -> bool {
+        nodes_of(facts, ty).any(|node| self.on_cycle[node])
+    }
+
+    pub fn may_close_cycle(&self, facts: &Facts, container: Type, stored: Type) -> bool {
+        let leads_back = |from: usize| nodes_of(facts, stored).any(|to| self.components[to] == self.components[from]);
+        container.may_be(Type::UNKNOWN) && stored.has_objects() || nodes_of(facts, container).any(leads_back)
+    }
+}
+
+fn nodes_of(facts: &Facts, ty: Type) -> impl Iterator<Item = usize> {
+    let unknown = ty.may_be(Type::UNKNOWN).then_some(facts.types.atoms.len());
+    facts.types.atoms_of(ty).iter().copied().map(Atom::index).chain(unknown)
+}

@@ -1,0 +1,177 @@
+//! Runs the body of a `shift` in place, as a plain call, if it only ever resumes as its last act.
+//!
+//! That takes a one-shot delimiter which is certain to be the nearest, with no handler on the way to it. A path of the
+//! body that answers or throws, and does not resume, still suspends: it takes its result straight to the delimiter.
+
+use super::copy::splice;
+use super::simplify::tidy_blocks;
+use super::tail_position::in_tail_position;
+use super::{Pass, effects};
+use crate::module::{Function, Module, Scc};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use meguru_abi::BuiltinId;
+use meguru_cir::ir::{Body, Builder, Cleanup, CloneId, Control, Emit, Node, NodeId, Op, Tag, Var};
+use meguru_cir::types::Type;
+use meguru_infer::Fact;
+use rustc_hash::FxHashMap;
+
+pub const PASS: Pass = Pass { name: "tail-shifts", consumes: &[], produces: &[], run };
+
+/// The tag of the nearest delimiter, if it is known and one-shot, and no handler is pending inside it.
+type Delimiter = Option<Tag>;
+
+/// The node that makes each frame.
+fn frame_makers(body: &Body) -> FxHashMap<Var, NodeId> {
+    let mut makers = FxHashMap::default();
+    body.walk(|id, node| {
+        if let (Op::Frame(_), Some(frame)) = (&node.op, node.dst) {
+            makers.insert(frame, id);
+        }
+    });
+    makers
+}
+
+fn visit(body: &Body, seq: &[NodeId], around: Delimiter, see: &mut impl FnMut(NodeId, &Node, Delimiter)) {
+    for &id in seq {
+        let node = &body.nodes[id];
+        see(id, node, around);
+        let inside = around.filter(|_| !matches!(node.op, Op::Cleanup(Cleanup::Handler)));
+        node.regions.iter().for_each(|region| visit(body, region, inside, see));
+    }
+}
+
+/// Finds the delimiter of each function, from the entry point down.
+pub fn find_delimiters(module: &mut Module) {
+    if module.facts.get(Fact::Answers).is_never() {
+        return;
+    }
+    let (mut found, mut pending) = (SecondaryMap::<CloneId, Option<Delimiter>>::new(), vec![module.entry]);
+    while let Some(function) = pending.pop().and_then(|id| module.function(id)) {
+        let (body, mut entered) = (&function.body, FxHashMap::<NodeId, (CloneId, Delimiter)>::default());
+        let makers = frame_makers(body);
+        visit(body, &body.root, found[function.id].flatten(), &mut |id, node, around| match node.op {
+            Op::Call(callee, _) => _ = entered.insert(id, (callee, around)),
+            Op::Frame(callee) => _ = entered.insert(id, (callee, None)),
+            Op::Control(Control::Reset { tag, multi_shot: false }, _) => {
+                entered.entry(makers[&node.args[0]]).and_modify(|frame| frame.1 = Some(tag));
+            }
+            _ => {}
+        });
+        for (callee, delimiter) in entered.into_values() {
+            let common = Some(delimiter.filter(|_| found[callee].is_none_or(|known| known == delimiter)));
+            pending.extend((std::mem::replace(&mut found[callee], common) != common).then_some(callee));
+        }
+    }
+    for function in module.sccs.iter_mut().flat_map(|scc| &mut scc.functions) {
+        function.summary.delimiter = found[function.id].flatten();
+    }
+}
+
+struct InPlace<'m> {
+    body: &'m Body,
+    args: Vec<Var>,
+    answer: Type,
+    throws: bool,
+}
+
+fn run(module: &Module, scc: &mut Scc) {
+    for Function { body, summary, .. } in
+        scc.functions.iter_mut().filter(|function| function.summary.delimiter.is_some())
+    {
+        let (makers, mut shifts, mut frames) = (frame_makers(body), FxHashMap::default(), EntitySet::new());
+        visit(body, &body.root, summary.delimiter, &mut |id, node, around| {
+            if let Op::Control(Control::Shift { tag }, _) = node.op
+                && around.is_some_and(|around| tag.stops_at(around))
+                && let Some(in_place) = in_place(module, &body.nodes[makers[&node.args[0]]])
+            {
+                shifts.insert(id, in_place);
+                frames.insert(makers[&node.args[0]]);
+            }
+        });
+        body.rewrite(|builder, id| match shifts.get(&id) {
+            Some(in_place) => replace_shift(builder, id, in_place),
+            None if frames.contains(id) => {}
+            None => builder.keep(id),
+        });
+        tidy_blocks(body);
+    }
+}
+
+fn in_place<'m>(module: &'m Module, frame: &Node) -> Option<InPlace<'m>> {
+    let Op::Frame(callee) = frame.op else { return None };
+    let function = module.function(callee)?;
+    let (body, own) = (&function.body, function.summary.effects);
+    let (last, mut continuation, mut answers) = (in_tail_position(body), None, EntitySet::new());
+    let (mut is_possible, mut throws) = (true, false);
+    body.walk(|id, node| {
+        let uses_continuation = |from: usize| node.uses().iter().skip(from).any(|&var| Some(var) == continuation);
+        match node.op {
+            Op::Resumed => continuation = node.dst,
+            _ if node.op.is_builtin(BuiltinId::CONTINUATION_RESUME) && Some(node.args[0]) == continuation => {
+                is_possible &= last.contains(id) && !uses_continuation(1);
+                answers.extend(node.dst);
+            }
+            // The body's variables will now end before the rest of the computation, not after it.
+            Op::Hold => {
+                is_possible &= uses_continuation(0)
+                    || answers.contains(node.args[0])
+                    || !module.heap.is_observable(&module.facts, body.ty(node.args[0]))
+            }
+            _ => {
+                let effects = effects::of_node(module, own, body, node);
+                is_possible &= !uses_continuation(0) && !effects.suspends();
+                throws |= effects.throws;
+            }
+        }
+    });
+    is_possible.then(|| InPlace { body, args: frame.args.to_vec(), answer: function.summary.result, throws })
+}
+
+fn replace_shift(builder: &mut Builder, shift: NodeId, in_place: &InPlace) {
+    let (dst, mut body) = (builder.body.nodes[shift].dst, in_place.body.clone());
+    body.rewrite(|builder, id| match builder.body.nodes[id].op {
+        Op::Scope => {
+            let region = builder.take_regions(id).remove(0);
+            builder.out.extend(region);
+        }
+        Op::Hold => {}
+        _ => builder.keep(id),
+    });
+    let leave = |builder: &mut Builder, result: Var| {
+        builder.act(Op::builtin(BuiltinId::SHIFT_OUT), &[result]);
+        builder.act(Op::Unreachable, &[]);
+    };
+    builder.block(|builder, resumed| {
+        let (mut continuation, mut answer) = (None, None::<Var>);
+        builder.block(|builder, answered| {
+            let code = builder.region(|builder| {
+                splice(builder, &body, &in_place.args, &mut |builder, node| {
+                    match node.op {
+                        _ if builder.body.diverges(&builder.out) => {}
+                        Op::Resumed => continuation = node.dst,
+                        Op::Builtin(..) if node.args.first().copied() == continuation && continuation.is_some() => {
+                            dst.into_iter().for_each(|dst| builder.set(dst, Op::Copy, &node.args[1..]));
+                            builder.act(Op::Exit(resumed), &[]);
+                        }
+                        Op::Return => {
+                            let answer = *answer.get_or_insert_with(|| builder.body.new_var(in_place.answer));
+                            builder.set(answer, Op::Copy, &node.args);
+                            builder.act(Op::Exit(answered), &[]);
+                        }
+                        _ => return false,
+                    }
+                    true
+                })
+            });
+            if in_place.throws {
+                let failure = builder.body.new_var(Type::FAILURE);
+                let handler = builder.region(|builder| leave(builder, failure));
+                builder.push(Op::Try, Some(failure), &[], vec![code, handler]);
+                builder.act(Op::Unreachable, &[]);
+            } else {
+                builder.out.extend(code);
+            }
+        });
+        answer.into_iter().for_each(|answer| leave(builder, answer));
+    });
+}

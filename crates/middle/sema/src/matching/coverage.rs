@@ -1,0 +1,149 @@
+//! Finds the values that a `match` misses and the arms that it never takes.
+
+use super::tree;
+use super::tree::{Path, Tree};
+use meguru_base::{Diagnostic, Span};
+use meguru_cir::ir::pattern::{Check, Pattern, PatternKind, Step};
+use meguru_cir::ir::{Arm, Literal};
+use meguru_cir::program::{EnumId, Program, VariantId};
+use meguru_cir::types::{Key, Test};
+use rustc_hash::FxHashSet;
+
+pub fn check_coverage(program: &Program, arms: &[Arm], span: Span) -> Vec<Diagnostic> {
+    if arms.iter().any(|arm| !arm.written || arm.pattern.any(&|kind| matches!(kind, PatternKind::Invalid))) {
+        return Vec::new();
+    }
+    let unguarded = || arms.iter().enumerate().filter(|(_, arm)| arm.guard.is_none());
+    let tree = tree::build(unguarded().map(|(index, arm)| (index, &arm.pattern)));
+    let mut taken = vec![false; arms.len()];
+    mark_taken(&tree, &mut taken);
+    let catch_all = unguarded().find(|(_, arm)| matches!(tree::build([(0, &arm.pattern)].into_iter()), Tree::Arm(_)));
+    let is_reached =
+        |index: usize| taken[index] || arms[index].guard.is_some() && catch_all.is_none_or(|(last, _)| index < last);
+    let mut found: Vec<Diagnostic> = (0..arms.len())
+        .filter(|&index| !is_reached(index))
+        .map(|index| Diagnostic::warning(arms[index].pattern.span, "this arm is never taken: earlier arms cover it"))
+        .collect();
+    if let Some(subject) = matched_enum(program, arms) {
+        let mut search = Search { program, subject, known: Vec::new() };
+        if search.reaches_no_match(&tree) {
+            let error = Diagnostic::error(span, format!("this `match` has no arm for `{}`", search.describe(&[])));
+            found.push(error.with_help("add an arm for it, or end with `_ => ...`"));
+        }
+    }
+    found
+}
+
+fn mark_taken(tree: &Tree, taken: &mut [bool]) {
+    match tree {
+        Tree::Arm(arm) => taken[*arm] = true,
+        Tree::NoMatch => {}
+        Tree::Decide { cases, otherwise, .. } => {
+            cases.iter().map(|case| &case.1).chain([&**otherwise]).for_each(|tree| mark_taken(tree, taken))
+        }
+    }
+}
+
+/// The enum that every arm is about, if there is one.
+fn matched_enum(program: &Program, arms: &[Arm]) -> Option<EnumId> {
+    fn enums(program: &Program, pattern: &Pattern, found: &mut Vec<Option<EnumId>>) {
+        match &pattern.kind {
+            PatternKind::Bind(_, inner) => enums(program, inner, found),
+            PatternKind::Or(alternatives) => alternatives.iter().for_each(|pattern| enums(program, pattern, found)),
+            PatternKind::Check(checks, _) => found.push(variant(&checks[0]).map(|id| program.variants[id].owner)),
+            _ => {}
+        }
+    }
+    let named = |arm: &Arm| {
+        let mut found = Vec::new();
+        enums(program, &arm.pattern, &mut found);
+        found
+    };
+    let by_arm: Vec<Vec<Option<EnumId>>> = arms.iter().map(named).filter(|found| !found.is_empty()).collect();
+    let common =
+        by_arm.first()?.iter().flatten().copied().filter(|&id| by_arm.iter().all(|found| found.contains(&Some(id))));
+    common.min_by_key(|&id| program.enums[id].variants.len())
+}
+
+fn variant(check: &Check) -> Option<VariantId> {
+    if let Check::Is(Test::Variant(id)) = check { Some(*id) } else { None }
+}
+
+struct Search<'p> {
+    program: &'p Program<'p>,
+    subject: EnumId,
+    /// The checks on the way to the current decision, and whether each held.
+    known: Vec<(Path, Check, bool)>,
+}
+
+impl Search<'_> {
+    /// On success, `known` describes the value. A part is taken to have the form that the patterns give it.
+    fn reaches_no_match(&mut self, tree: &Tree) -> bool {
+        let Tree::Decide { path, cases, otherwise } = tree else {
+            return matches!(tree, Tree::NoMatch) && (!self.known.is_empty() || self.assume_first_variant());
+        };
+        let depth = self.known.len();
+        for (check, tree) in cases {
+            let foreign =
+                path.is_empty() && variant(check).is_some_and(|id| self.program.variants[id].owner != self.subject);
+            self.known.push((path.clone(), check.clone(), true));
+            if !foreign && self.reaches_no_match(tree) {
+                return true;
+            }
+            self.known.truncate(depth);
+        }
+        self.known.extend(cases.iter().map(|(check, _)| (path.clone(), check.clone(), false)));
+        let found = self.another_value(path) && self.reaches_no_match(otherwise);
+        if !found {
+            self.known.truncate(depth);
+        }
+        found
+    }
+
+    fn assume_first_variant(&mut self) -> bool {
+        let first = self.program.enums[self.subject].variants[0];
+        self.known.push((Path::from([]), Check::Is(Test::Variant(first)), true));
+        true
+    }
+
+    /// Whether some value fails every check that has failed at `path`. If it is a variant, it becomes known.
+    fn another_value(&mut self, path: &Path) -> bool {
+        let program = self.program;
+        let failed: Vec<&Check> =
+            self.known.iter().filter(|known| known.0 == *path && !known.2).map(|known| &known.1).collect();
+        let enums = failed.iter().filter_map(|check| variant(check)).map(|id| program.variants[id].owner);
+        let tried: FxHashSet<VariantId> = failed.iter().filter_map(|check| variant(check)).collect();
+        let missing = |owner: EnumId| {
+            program.enums[owner].variants.iter().find(|id| !tried.contains(id)).map(|&id| Check::Is(Test::Variant(id)))
+        };
+        let mut enums: Vec<EnumId> = enums.filter(|&owner| !path.is_empty() || owner == self.subject).collect();
+        enums.dedup();
+        let Some(missing) = enums.into_iter().map(missing).collect::<Option<Vec<Check>>>() else { return false };
+        let has_length = |length| {
+            failed.iter().any(|check| matches!(check, Check::Length { count, exact } if length == *count || !exact && length > *count))
+        };
+        let covered = failed
+            .iter()
+            .any(|check| matches!(check, Check::Has(_) | Check::Is(Test::Tuple(_) | Test::Record | Test::Native(_))))
+            || [true, false].iter().all(|&value| failed.contains(&&Check::Equals(Literal::Bool(value))))
+            || (0..=failed.len() as u32).all(has_length);
+        self.known.extend(missing.into_iter().next().map(|check| (path.clone(), check, true)));
+        !covered
+    }
+
+    fn describe(&self, path: &[Step]) -> String {
+        let parts = |count: usize| {
+            let part = |at| self.describe(&[path, &[Step::Part(Key::Index(at as u32))]].concat());
+            (0..count).map(part).collect::<Vec<_>>().join(", ")
+        };
+        match self.known.iter().find(|known| *known.0 == *path && known.2).map(|known| &known.1) {
+            Some(Check::Is(Test::Variant(id))) => match &self.program.variants[*id] {
+                info if info.fields.is_empty() => info.name.to_string(),
+                info => format!("{}({})", info.name, parts(info.fields.len())),
+            },
+            Some(Check::Is(Test::Tuple(length))) => format!("({})", parts(*length as usize)),
+            Some(Check::Equals(literal)) => meguru_cir::print::literal(literal),
+            _ => "_".into(),
+        }
+    }
+}
