@@ -128,6 +128,9 @@ pub struct CompileOptions {
     /// Give each object an allocation of its own, so that valgrind sees it
     #[arg(long)]
     pub system_allocator: bool,
+    /// Name the machine code for `perf`, in /tmp/perf-PID.map
+    #[arg(long)]
+    pub perf_map: bool,
 }
 
 impl CompileOptions {
@@ -144,7 +147,7 @@ impl CompileOptions {
     }
 
     pub fn for_codegen(self) -> meguru_cranelift::Options {
-        meguru_cranelift::Options { portable: false, verify: self.verify }
+        meguru_cranelift::Options { portable: false, verify: self.verify, perf_map: self.perf_map }
     }
 }
 

@@ -89,3 +89,21 @@ fn a_stripped_or_damaged_copy_says_so() {
         start(&folder, &[]).assert_ends(1, &["stripped or damaged"]);
     }
 }
+
+#[test]
+fn a_perf_map_names_the_code_of_a_program_that_is_run_or_built() {
+    let folder = app("function fib(n) { if n < 2 { return n }\n return fib(n - 1) + fib(n - 2) }
+        print(fib(env.args().length() + 9))
+        print(Files.read('/proc/self/stat').split(' ')[0])
+        print(Files.read('/proc/self/maps'))");
+    folder.meguru(&["build", "--perf-map", "app.hako", "-o", "app"]).output();
+    let map_of = |output: &str| format!("/tmp/perf-{}.map", output.lines().nth(1).unwrap());
+    let address = |hex: &str| u64::from_str_radix(hex, 16).unwrap();
+    for output in [folder.meguru(&["--perf-map", "app.hako"]).output(), start(&folder, &[]).output()] {
+        let map = std::fs::read_to_string(map_of(&output)).unwrap();
+        std::fs::remove_file(map_of(&output)).unwrap();
+        let (fib, _) = map.lines().find(|line| line.contains(" fib")).expect(&map).split_once(' ').unwrap();
+        let mut code = output.lines().filter_map(|line| line.split_once(" r-xp ")?.0.split_once('-'));
+        assert!(code.any(|(start, end)| (address(start)..address(end)).contains(&address(fib))), "{map}{output}");
+    }
+}

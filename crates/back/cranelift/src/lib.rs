@@ -31,6 +31,8 @@ pub struct Options {
     /// Use only what every processor of the architecture has.
     pub portable: bool,
     pub verify: bool,
+    /// Keep each function's name, for a profiler.
+    pub perf_map: bool,
 }
 
 /// What to show of each function, in place of making an executable.
@@ -74,7 +76,9 @@ pub fn compile(Legal { program, options: heap }: Legal, options: Options) -> Res
     while let missing @ [_, ..] = &link::missing(&compiled)[..] {
         compiled.extend(compile_all(missing.to_vec(), in_parallel)?);
     }
-    link::link(&compiled, program.image, heap).ok_or_else(|| InternalError {
+    let named = if options.perf_map { &compiled[..] } else { &[] };
+    let names = named.iter().map(|function| function.symbol.title(&program)).collect();
+    link::link(&compiled, names, program.image, heap).ok_or_else(|| InternalError {
         pass: "link",
         span: Default::default(),
         message: "the machine code is too large for this processor's calls to reach across it".into(),

@@ -25,10 +25,19 @@ pub struct Executable {
     pub(crate) image: Image,
     pub(crate) stats: bool,
     pub(crate) system_allocator: bool,
+    /// What the loader tells a profiler. Empty unless that was asked for.
+    pub(crate) perf_map: Vec<NamedCode>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NamedCode {
+    pub start: u32,
+    pub size: u32,
+    pub name: String,
 }
 
 pub struct Compiled {
-    symbol: Symbol,
+    pub symbol: Symbol,
     bytes: Vec<u8>,
     references: Vec<Reference>,
 }
@@ -57,12 +66,14 @@ impl Compiled {
 pub fn missing(compiled: &[Compiled]) -> Vec<Symbol> {
     let targets = compiled.iter().flat_map(|function| &function.references).map(|reference| reference.target);
     let mut stubs: BTreeSet<Symbol> = targets.filter(|target| !matches!(target, Symbol::Extern(_))).collect();
-    compiled.iter().for_each(|function| _ = stubs.remove(&function.symbol));
+    for function in compiled {
+        stubs.remove(&function.symbol);
+    }
     stubs.into_iter().collect()
 }
 
 /// The functions come first, in order. Gives nothing if the code is too large for a call to reach across it.
-pub fn link(compiled: &[Compiled], image: Image, options: Options) -> Option<Executable> {
+pub fn link(compiled: &[Compiled], names: Vec<String>, image: Image, options: Options) -> Option<Executable> {
     let (mut code, mut starts, mut externs) = (Vec::new(), Vec::new(), Vec::new());
     for function in compiled {
         code.resize(code.len().next_multiple_of(FUNCTION_ALIGNMENT), 0);
@@ -83,7 +94,11 @@ pub fn link(compiled: &[Compiled], image: Image, options: Options) -> Option<Exe
             *field = with_distance(reference.kind, u32::from_le_bytes(*field), distance)?.to_le_bytes();
         }
     }
-    Some(Executable { code, externs, starts, image, stats: options.stats, system_allocator: options.system_allocator })
+    let named = compiled.iter().zip(&starts).zip(names);
+    let perf_map =
+        named.map(|((function, &start), name)| NamedCode { start, size: function.bytes.len() as u32, name }).collect();
+    let Options { stats, system_allocator } = options;
+    Some(Executable { code, externs, starts, image, stats, system_allocator, perf_map })
 }
 
 /// The field of an instruction with the distance to its target filled in, if it fits.

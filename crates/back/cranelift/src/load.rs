@@ -1,9 +1,12 @@
 //! The loader, shared by `run` and by standalone executables.
 
 use crate::Executable;
+use crate::link::NamedCode;
 use meguru_abi::image::Image;
 use meguru_runtime::{Options, Resume, catalog};
 use memmap2::{Mmap, MmapMut};
+use std::fs::File;
+use std::io::Write;
 
 pub struct Loaded {
     code: Mmap,
@@ -21,9 +24,23 @@ impl Executable {
             code[at as usize..][..8].copy_from_slice(&address.to_le_bytes());
         }
         flush_instruction_cache(&mut code);
+        if !self.perf_map.is_empty() {
+            write_perf_map(code.as_ptr().addr(), &self.perf_map)?;
+        }
         let options = Options { stats: self.stats, system_allocator: self.system_allocator, ..Options::default() };
         Ok((Loaded { code: code.make_exec()?, starts: self.starts, options }, self.image))
     }
+}
+
+/// Names the code that was loaded at `base`, in the file where `perf` looks for that.
+fn write_perf_map(base: usize, functions: &[NamedCode]) -> std::io::Result<()> {
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    let line = |NamedCode { start, size, name }: &NamedCode| format!("{:x} {size:x} {name}\n", base + *start as usize);
+    // An earlier process may have had this id. The file is made anew, so that no link of another user's is followed.
+    _ = std::fs::remove_file(&path);
+    File::create_new(&path)
+        .and_then(|mut file| file.write_all(functions.iter().map(line).collect::<String>().as_bytes()))
+        .map_err(|error| std::io::Error::other(format!("{path}: {error}")))
 }
 
 /// AArch64 does not fetch instructions through the cache that they were written to. x86-64 keeps the two coherent.

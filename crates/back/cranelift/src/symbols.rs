@@ -48,6 +48,15 @@ impl Symbol {
         }
     }
 
+    /// What a profiler calls it.
+    pub fn title(self, program: &Program) -> String {
+        match self {
+            Symbol::Function(id) => program.functions[id].name.to_string(),
+            Symbol::Extern(id) => program.catalog[id].name.into(),
+            Symbol::Preserving(id) => format!("<stub for {}>", program.catalog[id].name),
+        }
+    }
+
     /// Generated code keeps the world in the pinned register. Between it and the runtime, that is the first argument.
     pub fn signature(self, program: &Program) -> Signature {
         let words = |count: usize| vec![AbiParam::new(types::I64); count];
