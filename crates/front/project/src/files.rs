@@ -1,16 +1,20 @@
-//! The file system, seen through an overlay.
+//! The file system, seen through an overlay. The loader asks it everything through [`Files`], which records each
+//! answer: one that went past it could change unseen, and the cache would then run a stale program.
 
+use crate::probe::{Probe, digest};
 use meguru_base::{Diagnostic, SourceFile, Sources, Span};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 /// Keeps every offset within 32 bits.
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
 pub struct Files<'a> {
     overlay: HashMap<PathBuf, &'a str>,
+    probes: Mutex<BTreeSet<Probe>>,
 }
 
 /// A file that cannot be used, with as much of its text as can be shown.
@@ -30,20 +34,60 @@ impl Broken {
 
 impl<'a> Files<'a> {
     pub fn new(overlay: &'a HashMap<PathBuf, String>) -> Files<'a> {
-        Files { overlay: overlay.iter().map(|(path, text)| (identity(path), text.as_str())).collect() }
+        let overlay = overlay.iter().map(|(path, text)| (identity(path), text.as_str())).collect();
+        Files { overlay, probes: Mutex::default() }
+    }
+
+    fn record(&self, probe: Probe) {
+        self.probes.lock().expect("no thread panics with the lock").insert(probe);
+    }
+
+    pub fn take_probes(&self) -> BTreeSet<Probe> {
+        std::mem::take(&mut self.probes.lock().expect("no thread panics with the lock"))
     }
 
     fn unsaved(&self, path: &Path) -> Option<&'a str> {
-        if self.overlay.is_empty() { None } else { self.overlay.get(&identity(path)).copied() }
+        if self.overlay.is_empty() {
+            return None;
+        }
+        self.record(Probe::Unrepeatable);
+        self.overlay.get(&identity(path)).copied()
     }
 
     pub fn exists(&self, path: &Path) -> bool {
-        path.is_file() || self.unsaved(path).is_some()
+        let is_file = path.is_file();
+        self.record(Probe::IsFile(path.into(), is_file));
+        is_file || self.unsaved(path).is_some()
+    }
+
+    pub fn is_directory(&self, path: &Path) -> bool {
+        let is_directory = path.is_dir();
+        self.record(Probe::IsDirectory(path.into(), is_directory));
+        is_directory
+    }
+
+    pub fn is_link(&self, path: &Path) -> bool {
+        let is_link = path.is_symlink();
+        self.record(Probe::IsLink(path.into(), is_link));
+        is_link
+    }
+
+    pub fn identity(&self, path: &Path) -> PathBuf {
+        let identity = identity(path);
+        self.record(Probe::Identity(path.into(), identity.clone()));
+        identity
     }
 
     pub fn read(&self, path: &Path) -> Result<SourceFile, Broken> {
-        let text = self.unsaved(path).map_or_else(|| read_text(path), |text| Ok(text.into()))?;
-        Ok(SourceFile::new(path.into(), text))
+        if let Some(text) = self.unsaved(path) {
+            return Ok(SourceFile::new(path.into(), text.into()));
+        }
+        let text = read_text(path);
+        self.record(match &text {
+            Ok(text) if path.is_file() => Probe::Text(path.into(), digest(text)),
+            _ => Probe::Unrepeatable,
+        });
+        Ok(SourceFile::new(path.into(), text?))
     }
 }
 

@@ -5,10 +5,12 @@
 
 mod files;
 mod manifest;
+mod probe;
 mod resolve;
 
 pub use files::{Broken, has_source_extension, identity, read_text};
 pub use manifest::is_manifest;
+pub use probe::Probe;
 
 use files::Files;
 use manifest::Manifests;
@@ -17,7 +19,7 @@ use meguru_syntax::ast;
 use meguru_syntax::ast::Name;
 use meguru_syntax::parser::parse;
 use rayon::prelude::*;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, Default)]
@@ -27,6 +29,8 @@ pub struct Loaded {
     /// In load order: imports depth first, before their importer. The entry is last, even if it could not be read.
     pub files: Vec<LoadedFile>,
     pub diagnostics: Vec<Diagnostic>,
+    /// All that this result depends on.
+    pub probes: BTreeSet<Probe>,
 }
 
 #[derive(Debug)]
@@ -56,7 +60,7 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
     let mut manifests = Manifests::new(&files, working_directory);
     let mut loaded = Loaded::default();
     let mut found = Found::default();
-    found.id_of(entry.to_path_buf());
+    found.id_of(&files, entry.to_path_buf());
 
     while loaded.files.len() < found.paths.len() {
         let read = |index: usize| read_and_parse(&files, FileId(index as u32), &found.paths[index]);
@@ -70,7 +74,7 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
             let mut imports = Vec::new();
             for using in &ast.usings {
                 match resolve::resolve(&files, &mut manifests, &source.path, &using.target) {
-                    Ok(path) => imports.push(Import { file: found.id_of(path), alias: resolve::alias(using) }),
+                    Ok(path) => imports.push(Import { file: found.id_of(&files, path), alias: resolve::alias(using) }),
                     Err(error) => loaded.diagnostics.extend(error),
                 }
             }
@@ -82,6 +86,7 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
         loaded.diagnostics.push(broken.into_error(&mut loaded.sources));
     }
     sort_into_load_order(&mut loaded.files);
+    loaded.probes = files.take_probes();
     loaded
 }
 
@@ -93,8 +98,8 @@ struct Found {
 }
 
 impl Found {
-    fn id_of(&mut self, path: PathBuf) -> FileId {
-        *self.ids.entry(files::identity(&path)).or_insert_with(|| {
+    fn id_of(&mut self, files: &Files, path: PathBuf) -> FileId {
+        *self.ids.entry(files.identity(&path)).or_insert_with(|| {
             self.paths.push(path);
             FileId(self.paths.len() as u32 - 1)
         })

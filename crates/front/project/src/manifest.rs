@@ -1,6 +1,6 @@
 //! Reads `hako.toml` and the `hako_module.toml` of its members. Entries of an unknown shape are ignored.
 
-use super::files::{Broken, Files, directory_of, identity};
+use super::files::{Broken, Files, directory_of};
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -46,18 +46,19 @@ impl<'a> Manifests<'a> {
 
     /// Those above the file, nearest first. The working directory's serves a file that has none.
     pub fn of(&mut self, file: &Path) -> Vec<Rc<Manifest>> {
-        let above: Vec<_> = identity(file).ancestors().skip(1).filter_map(|above| self.in_directory(above)).collect();
+        let file = self.files.identity(file);
+        let above: Vec<_> = file.ancestors().skip(1).filter_map(|above| self.in_directory(above)).collect();
         if !above.is_empty() {
             return above;
         }
-        self.in_directory(&identity(&self.working_directory.join("."))).into_iter().collect()
+        self.in_directory(&self.files.identity(&self.working_directory.join("."))).into_iter().collect()
     }
 
     fn in_directory(&mut self, directory: &Path) -> Option<Rc<Manifest>> {
         let read = || {
             let path = MANIFEST_NAMES.iter().map(|name| directory.join(name)).find(|path| self.files.exists(path))?;
             // Messages name files by these paths, so they are kept short.
-            let path = path.strip_prefix(identity(Path::new("."))).unwrap_or(&path);
+            let path = path.strip_prefix(self.files.identity(Path::new("."))).unwrap_or(&path);
             let mut manifest = Manifest { path: path.into(), ..Manifest::default() };
             manifest.read_root(self.files, path);
             Some(Rc::new(manifest))
@@ -97,7 +98,7 @@ impl Manifest {
     }
 
     fn read_member(&mut self, files: &Files, path: &Path) {
-        let path = if path.is_dir() { &path.join(MEMBER_NAME) } else { path };
+        let path = if files.is_directory(path) { &path.join(MEMBER_NAME) } else { path };
         let member = self.read_toml(files, path);
         self.aliases.extend(entries(member.get("aliases")));
         if let Some(module) = at(&member, &["module", "name"]).and_then(Value::as_str) {

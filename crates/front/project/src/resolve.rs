@@ -1,6 +1,6 @@
 //! Turns the target of a `using` into a file.
 
-use super::files::{Files, directory_of, has_source_extension, identity, tidy};
+use super::files::{Files, directory_of, has_source_extension, tidy};
 use super::manifest::{Manifest, Manifests};
 use meguru_base::{Diagnostic, did_you_mean, suggest};
 use meguru_syntax::ast::{Name, Using};
@@ -15,7 +15,7 @@ pub fn resolve(
     target: &Name,
 ) -> Result<PathBuf, Option<Diagnostic>> {
     // A file that is reached through a link has its modules beside the real one.
-    let importer = if importer.is_symlink() { &identity(importer) } else { importer };
+    let importer = if files.is_link(importer) { &files.identity(importer) } else { importer };
     let beside = directory_of(importer);
     let direct = tidy(&beside.join(&*target.text));
     if is_path(&target.text) && files.exists(&direct) {
