@@ -41,8 +41,8 @@ pub fn anchors(
     for (index, inner) in tree.loops.iter().enumerate() {
         let mut carried: Vec<Value> = function.blocks[inner.header].params.iter().copied().filter(is_float).collect();
         let is_occasional = |block: Block| {
-            let mut turns = graph.incoming[inner.header].iter().filter(|from| tree.innermost[from.0] == Some(index));
-            turns.any(|from| !dominators.dominates(block, from.0))
+            let mut turns = graph.predecessors(inner.header).filter(|&from| tree.innermost[from] == Some(index));
+            turns.any(|from| !dominators.dominates(block, from))
         };
         let can_preserve = |&block: &Block| {
             callees(&function.blocks[block]).all(|callee| matches!(callee, Callee::Extern(_)) && is_occasional(block))
@@ -50,13 +50,15 @@ pub fn anchors(
         if carried.is_empty() || !inner.children.is_empty() || !inner.blocks.iter().all(can_preserve) {
             continue;
         }
-        inner.blocks.iter().for_each(|&block| anchors[block].preserves_registers = true);
-        for &(from, edge) in &graph.incoming[inner.header] {
-            let passed = function.blocks[from].terminator.edges()[edge].args.iter().copied().filter(is_float);
-            if tree.innermost[from] == Some(index) {
+        for &block in &inner.blocks {
+            anchors[block].preserves_registers = true;
+        }
+        for incoming in &graph.incoming[inner.header] {
+            let passed = incoming.edge(function).args.iter().copied().filter(is_float);
+            if tree.innermost[incoming.from] == Some(index) {
                 carried.extend(passed)
             } else {
-                anchors[from].at_end.extend(passed)
+                anchors[incoming.from].at_end.extend(passed)
             }
         }
         let definitions =

@@ -61,12 +61,9 @@ pub fn compile(Legal { program, options: heap }: Legal, options: Options) -> Res
         let compile =
             |scratch: &mut Scratch, symbol| backend.compile(scratch, symbol, None).map(|(compiled, _)| compiled);
         if in_parallel {
-            return symbols
-                .into_par_iter()
-                .map_init(Scratch::default, compile)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .collect();
+            // All are finished first, so that the error reported does not depend on the threads.
+            let results: Vec<_> = symbols.into_par_iter().map_init(Scratch::default, compile).collect();
+            return results.into_iter().collect();
         }
         let mut scratch = Scratch::default();
         symbols.into_iter().map(|symbol| compile(&mut scratch, symbol)).collect()
@@ -97,7 +94,10 @@ pub fn listing(
 ) -> Result<Vec<(FuncRef, String)>, InternalError> {
     let (backend, mut scratch) = (Backend::new(program, options), Scratch::default());
     own_functions(program)
-        .map(|id| Ok((id, backend.compile(&mut scratch, Symbol::Function(id), Some(listing))?.1)))
+        .map(|id| {
+            let (_, text) = backend.compile(&mut scratch, Symbol::Function(id), Some(listing))?;
+            Ok((id, text))
+        })
         .collect()
 }
 
@@ -114,7 +114,9 @@ impl<'p> Backend<'p> {
                 ("probestack_strategy", "inline"),
                 ("unwind_info", "false"),
             ];
-            chosen.into_iter().for_each(|(name, value)| flags.set(name, value).expect("a setting that Cranelift has"));
+            for (name, value) in chosen {
+                flags.set(name, value).expect("a setting that Cranelift has");
+            }
             let mut target =
                 cranelift_native::builder_with_options(!options.portable).expect("Cranelift supports this machine");
             if cfg!(target_arch = "x86_64") {
@@ -132,8 +134,10 @@ impl<'p> Backend<'p> {
         symbol: Symbol,
         listing: Option<Listing>,
     ) -> Result<(Compiled, String), InternalError> {
-        let function = if let Symbol::Function(id) = symbol { Some(&self.program.functions[id]) } else { None };
-        let (span, is_hot) = function.map_or((Default::default(), false), |function| (function.span, function.is_hot));
+        let (span, is_hot) = match symbol {
+            Symbol::Function(id) => (self.program.functions[id].span, self.program.functions[id].is_hot),
+            Symbol::Extern(_) | Symbol::Preserving(_) => (Default::default(), false),
+        };
         let context = scratch.context.get_or_insert_with(Context::new);
         let compiled = guarded("codegen", span, || {
             context.clear();

@@ -60,21 +60,23 @@ impl Symbol {
     /// Generated code keeps the world in the pinned register. Between it and the runtime, that is the first argument.
     pub fn signature(self, program: &Program) -> Signature {
         let words = |count: usize| vec![AbiParam::new(types::I64); count];
-        let (params, returns, call_conv) = match self {
-            Symbol::Function(id) if program.functions[id].signature.resumes => (words(4), words(2), RUNTIME),
+        let abi = |types: &[Ty]| types.iter().map(|&ty| AbiParam::new(machine_type(ty))).collect::<Vec<_>>();
+        match self {
+            Symbol::Function(id) if program.functions[id].signature.resumes => {
+                Signature { params: words(4), returns: words(2), call_conv: RUNTIME }
+            }
             Symbol::Function(id) if !program.functions[id].signature.is_routine => {
                 let signature = &program.functions[id].signature;
-                let abi = |types: &[Ty]| types.iter().map(|&ty| AbiParam::new(machine_type(ty))).collect::<Vec<_>>();
+                let returns = [abi(&signature.results), words(signature.can_fail.into())].concat();
                 // This convention has registers enough for a tag, its bits and a signal.
-                (
-                    abi(&signature.params),
-                    [abi(&signature.results), words(signature.can_fail.into())].concat(),
-                    CallConv::Tail,
-                )
+                Signature { params: abi(&signature.params), returns, call_conv: CallConv::Tail }
             }
-            Symbol::Extern(id) => (words(1 + program.catalog[id].argument_words()), words(2), RUNTIME),
-            Symbol::Function(_) | Symbol::Preserving(_) => (Vec::new(), Vec::new(), CallConv::PreserveAll),
-        };
-        Signature { params, returns, call_conv }
+            Symbol::Extern(id) => Signature {
+                params: words(1 + program.catalog[id].argument_words()),
+                returns: words(2),
+                call_conv: RUNTIME,
+            },
+            Symbol::Function(_) | Symbol::Preserving(_) => Signature::new(CallConv::PreserveAll),
+        }
     }
 }

@@ -40,7 +40,7 @@ pub fn translate(
     let mut params = emitter.builder.block_params(entry).to_vec();
     match symbol {
         Symbol::Function(id) => {
-            let ((values, blocks, comparisons), function) = (Default::default(), &program.functions[id]);
+            let function = &program.functions[id];
             if function.signature.is_routine {
                 params = emitter.read_scratch(function.signature.params.len());
             }
@@ -51,9 +51,9 @@ pub fn translate(
             Translator {
                 out: &mut emitter,
                 function,
-                values,
-                blocks,
-                comparisons,
+                values: SecondaryMap::new(),
+                blocks: SecondaryMap::new(),
+                comparisons: SecondaryMap::new(),
                 loops,
                 callers_world: None,
                 preserves_registers: false,
@@ -114,10 +114,9 @@ impl Emitter<'_> {
 
     fn write_scratch(&mut self, values: &[Value]) {
         let (world, offsets) = (self.world(), (abi::world::SCRATCH..).step_by(8));
-        values
-            .iter()
-            .zip(offsets)
-            .for_each(|(&value, offset)| _ = self.builder.ins().store(TRUSTED, value, world, offset));
+        for (&value, offset) in values.iter().zip(offsets) {
+            self.builder.ins().store(TRUSTED, value, world, offset);
+        }
     }
 
     fn read_scratch(&mut self, count: usize) -> Vec<Value> {
@@ -157,10 +156,12 @@ struct Translator<'t, 'e> {
 impl Translator<'_, '_> {
     fn function(&mut self, graph: &Graph, anchors: &SecondaryMap<mir::Block, Anchors>, mut params: &[Value]) {
         let function = self.function;
-        if function.signature.resumes {
+        if function.signature.resumes
+            && let [world, rest @ ..] = params
+        {
             self.callers_world = Some(self.out.world());
-            self.out.builder.ins().set_pinned_reg(params[0]);
-            params = &params[1..];
+            self.out.builder.ins().set_pinned_reg(*world);
+            params = rest;
         }
         self.define(&function.blocks[mir::Function::ENTRY].params, params);
         for &block in &graph.order[1..] {
@@ -170,17 +171,19 @@ impl Translator<'_, '_> {
                 self.out.builder.set_cold_block(made);
             }
             // The results of an `Invoke` are in reach of the blocks after it.
-            if !matches!(function.blocks[graph.incoming[block][0].0].terminator, Terminator::Invoke { .. }) {
-                data.params.iter().for_each(|&param| {
-                    self.values[param] =
-                        Some(self.out.builder.append_block_param(made, machine_type(function.ty(param))))
-                });
+            if !graph.predecessors(block).any(|from| function.blocks[from].terminator.is_invoke()) {
+                for &param in &data.params {
+                    let ty = machine_type(function.ty(param));
+                    self.values[param] = Some(self.out.builder.append_block_param(made, ty));
+                }
             }
         }
         for &block in &graph.order {
             let data = &function.blocks[block];
-            self.blocks[block].into_iter().for_each(|block| self.out.builder.switch_to_block(block));
-            self.preserves_registers = data.is_cold && function.is_hot || anchors[block].preserves_registers;
+            if let Some(made) = self.blocks[block] {
+                self.out.builder.switch_to_block(made);
+            }
+            self.preserves_registers = (data.is_cold && function.is_hot) || anchors[block].preserves_registers;
             self.anchor(&anchors[block].at_start);
             for inst in &data.insts {
                 let args = self.values(&inst.args);
@@ -200,7 +203,9 @@ impl Translator<'_, '_> {
     }
 
     fn define(&mut self, names: &[mir::Value], values: &[Value]) {
-        names.iter().zip(values).for_each(|(&name, &value)| self.values[name] = Some(value));
+        for (&name, &value) in names.iter().zip(values) {
+            self.values[name] = Some(value);
+        }
     }
 
     fn value(&mut self, value: mir::Value) -> Value {
@@ -230,53 +235,26 @@ impl Translator<'_, '_> {
     fn inst(&mut self, inst: &mir::Inst, args: &[Value]) -> Vec<Value> {
         let out = &mut *self.out;
         let result_type = inst.results.first().map_or(I64, |&result| machine_type(self.function.ty(result)));
-        let result = match inst.op {
-            Op::Call(call) => return self.call(call.callee, args),
-            Op::BinOp(op) => binary(&mut out.builder, op, args[0], args[1]),
-            Op::Compare(compare) => {
-                let condition = Condition::new(compare, args[0], args[1]);
-                self.comparisons[inst.results[0]] = Some(condition);
-                let holds = condition.evaluate(&mut out.builder);
-                out.builder.ins().uextend(I64, holds)
+        let result = match (inst.op, args) {
+            (Op::Call(call), _) => return self.call(call.callee, args),
+            (Op::BinOp(op), &[left, right]) => binary(&mut out.builder, op, left, right),
+            (Op::Compare(compare), &[left, right]) => {
+                self.comparison(inst.result(), Condition::new(compare, left, right))
             }
-            Op::TypeOp(TypeOp::Select) if let Some(condition) = self.comparisons[inst.args[0]] => {
-                let holds = condition.evaluate(&mut out.builder);
-                out.builder.ins().select(holds, args[1], args[2])
+            (Op::TypeOp(TypeOp::Select), &[condition, then, otherwise]) => {
+                let comparison = inst.args.first().and_then(|&condition| self.comparisons[condition]);
+                let holds = comparison.map_or(condition, |comparison| comparison.evaluate(&mut out.builder));
+                out.builder.ins().select(holds, then, otherwise)
             }
-            Op::TypeOp(op) => {
-                let ins = out.builder.ins();
-                match op {
-                    TypeOp::ToFloat => ins.fcvt_from_sint(result_type, args[0]),
-                    TypeOp::ToInt => ins.fcvt_to_sint_sat(result_type, args[0]),
-                    TypeOp::ToBits | TypeOp::FromBits => ins.bitcast(result_type, MemFlagsData::new(), args[0]),
-                    TypeOp::Sqrt => ins.sqrt(args[0]),
-                    TypeOp::Abs => ins.fabs(args[0]),
-                    TypeOp::Floor => ins.floor(args[0]),
-                    TypeOp::Ceil => ins.ceil(args[0]),
-                    TypeOp::Select => ins.select(args[0], args[1], args[2]),
-                }
-            }
-            Op::BoxCall(BoxCall::Load(access)) => match access.bytes {
-                1 => out.builder.ins().uload8(I64, TRUSTED, args[0], access.offset),
-                2 => out.builder.ins().uload16(I64, TRUSTED, args[0], access.offset),
-                4 => out.builder.ins().uload32(TRUSTED, args[0], access.offset),
-                _ => out.builder.ins().load(result_type, TRUSTED, args[0], access.offset),
+            (Op::TypeOp(op), &[operand]) => unary(&mut out.builder, op, operand, result_type),
+            (Op::BoxCall(BoxCall::Load(access)), &[address]) => match access.bytes {
+                1 => out.builder.ins().uload8(I64, TRUSTED, address, access.offset),
+                2 => out.builder.ins().uload16(I64, TRUSTED, address, access.offset),
+                4 => out.builder.ins().uload32(TRUSTED, address, access.offset),
+                _ => out.builder.ins().load(result_type, TRUSTED, address, access.offset),
             },
-            Op::BoxCall(BoxCall::Slot { size }) => {
-                let slot =
-                    out.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size, 3));
-                out.builder.ins().stack_addr(I64, slot, 0)
-            }
-            Op::Safepoint(Safepoint::StackExhausted) => {
-                let (world, pointer) = (out.world(), out.builder.ins().get_stack_pointer(I64));
-                let limit = out.builder.ins().load(I64, TRUSTED, world, abi::world::STACK_LIMIT);
-                let condition = Condition::Int(IntCC::UnsignedLessThan, pointer, limit);
-                self.comparisons[inst.results[0]] = Some(condition);
-                let is_exhausted = condition.evaluate(&mut out.builder);
-                out.builder.ins().uextend(I64, is_exhausted)
-            }
-            Op::BoxCall(BoxCall::Store(access)) => {
-                let (address, value, ins) = (args[0], args[1], out.builder.ins());
+            (Op::BoxCall(BoxCall::Store(access)), &[address, value]) => {
+                let ins = out.builder.ins();
                 match access.bytes {
                     1 => ins.istore8(TRUSTED, value, address, access.offset),
                     2 => ins.istore16(TRUSTED, value, address, access.offset),
@@ -285,9 +263,26 @@ impl Translator<'_, '_> {
                 };
                 return Vec::new();
             }
-            other => unreachable!("{other:?} is not legal"),
+            (Op::BoxCall(BoxCall::Slot { size }), _) => {
+                let slot =
+                    out.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size, 3));
+                out.builder.ins().stack_addr(I64, slot, 0)
+            }
+            (Op::Safepoint(Safepoint::StackExhausted), _) => {
+                let (world, pointer) = (out.world(), out.builder.ins().get_stack_pointer(I64));
+                let limit = out.builder.ins().load(I64, TRUSTED, world, abi::world::STACK_LIMIT);
+                self.comparison(inst.result(), Condition::Int(IntCC::UnsignedLessThan, pointer, limit))
+            }
+            (other, _) => unreachable!("{other:?} is not legal"),
         };
         vec![result]
+    }
+
+    /// Gives the answer as 0 or 1, and keeps the condition for the branches and selections that ask for `result`.
+    fn comparison(&mut self, result: mir::Value, condition: Condition) -> Value {
+        self.comparisons[result] = Some(condition);
+        let holds = condition.evaluate(&mut self.out.builder);
+        self.out.builder.ins().uextend(I64, holds)
     }
 
     fn edge(&mut self, edge: &Edge) -> (clif::Block, Vec<BlockArg>) {
@@ -325,20 +320,24 @@ impl Translator<'_, '_> {
 
     fn terminator(&mut self, terminator: &Terminator) {
         match terminator {
-            Terminator::Unreachable => drop(self.out.builder.ins().trap(TrapCode::unwrap_user(1))),
+            Terminator::Unreachable => {
+                self.out.builder.ins().trap(TrapCode::unwrap_user(1));
+            }
             Terminator::Jump(edge) => self.jump(edge),
             Terminator::Return(values) => {
                 let values = self.values(values);
-                self.callers_world.into_iter().for_each(|world| _ = self.out.builder.ins().set_pinned_reg(world));
+                if let Some(world) = self.callers_world {
+                    self.out.builder.ins().set_pinned_reg(world);
+                }
                 self.out.builder.ins().return_(&values);
             }
             Terminator::Branch { value, cases, edges } => {
                 let (comparison, value) = (self.comparisons[*value], self.value(*value));
-                match cases[..] {
-                    [0] if let Some(holds) = comparison => self.branch(holds, &edges[1], &edges[0]),
-                    [case] => {
+                match (&cases[..], &edges[..]) {
+                    ([0], [otherwise, then]) if let Some(holds) = comparison => self.branch(holds, then, otherwise),
+                    (&[case], [equal, other]) => {
                         let is_case = self.equals(value, case);
-                        self.branch(is_case, &edges[0], &edges[1]);
+                        self.branch(is_case, equal, other);
                     }
                     _ => self.switch(value, cases, edges),
                 }
@@ -346,10 +345,10 @@ impl Translator<'_, '_> {
             Terminator::Invoke { call: mir::Call { callee, .. }, args, edges: [ok, error] } => {
                 let args = self.values(args);
                 let results = self.call(*callee, &args);
-                let signal = results[results.len() - 1];
-                let failed = match callee {
-                    Callee::Function(_) => self.equals(signal, 0).negated(),
-                    Callee::Extern(_) => self.equals(results[0], abi::TAG_SIGNAL),
+                let (failed, signal) = match (callee, &results[..]) {
+                    (Callee::Function(_), &[.., signal]) => (self.equals(signal, 0).negated(), signal),
+                    (Callee::Extern(_), &[tag, bits]) => (self.equals(tag, abi::TAG_SIGNAL), bits),
+                    _ => unreachable!("what is invoked gives a signal"),
                 };
                 self.define(&self.function.blocks[ok.target].params, &results);
                 self.define(&self.function.blocks[error.target].params, &[signal]);
@@ -372,12 +371,28 @@ impl Translator<'_, '_> {
         }
         let ways: Vec<clif::Block> = edges.iter().map(|_| self.out.block_like_current()).collect();
         let mut switch = Switch::new();
-        cases.iter().zip(&ways).for_each(|(&case, &way)| switch.set_entry(case.into(), way));
+        for (&case, &way) in cases.iter().zip(&ways) {
+            switch.set_entry(case.into(), way);
+        }
         switch.emit(&mut self.out.builder, value, ways[cases.len()]);
         for (way, edge) in ways.into_iter().zip(edges) {
             self.out.builder.switch_to_block(way);
             self.jump(edge);
         }
+    }
+}
+
+fn unary(builder: &mut FunctionBuilder, op: TypeOp, operand: Value, result_type: clif::Type) -> Value {
+    let ins = builder.ins();
+    match op {
+        TypeOp::ToFloat => ins.fcvt_from_sint(result_type, operand),
+        TypeOp::ToInt => ins.fcvt_to_sint_sat(result_type, operand),
+        TypeOp::ToBits | TypeOp::FromBits => ins.bitcast(result_type, MemFlagsData::new(), operand),
+        TypeOp::Sqrt => ins.sqrt(operand),
+        TypeOp::Abs => ins.fabs(operand),
+        TypeOp::Floor => ins.floor(operand),
+        TypeOp::Ceil => ins.ceil(operand),
+        TypeOp::Select => unreachable!("a selection has three operands"),
     }
 }
 

@@ -1,11 +1,26 @@
 //! The shape of a function's graph: predecessors, dominators and the loop tree.
 
-use crate::ir::{Block, Function};
+use crate::ir::{Block, Edge, Function};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// An edge, by its block and its position in the terminator.
-pub type Incoming = (Block, usize);
+#[derive(Clone, Copy)]
+pub struct Incoming {
+    pub from: Block,
+    pub index: usize,
+}
+
+impl Incoming {
+    pub fn edge(self, function: &Function) -> &Edge {
+        &function.blocks[self.from].terminator.edges()[self.index]
+    }
+
+    pub fn edge_mut(self, function: &mut Function) -> &mut Edge {
+        &mut function.blocks[self.from].terminator.edges_mut()[self.index]
+    }
+}
 
 pub struct Graph {
     /// The reachable blocks, in reverse postorder.
@@ -25,19 +40,33 @@ impl Graph {
                 order.push(block);
                 continue;
             };
-            incoming[edge.target].push((block, next));
+            incoming[edge.target].push(Incoming { from: block, index: next });
             stack.push((block, next + 1));
             if position[edge.target].replace(0).is_none() {
                 stack.push((edge.target, 0));
             }
         }
         order.reverse();
-        order.iter().zip(0..).for_each(|(&block, at)| position[block] = Some(at));
+        for (&block, at) in order.iter().zip(0..) {
+            position[block] = Some(at);
+        }
         Graph { order, position, incoming }
     }
 
+    pub fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.incoming[block].iter().map(|incoming| incoming.from)
+    }
+
+    /// The edges into the block that do not come from earlier in the order.
+    pub fn back_edges(&self, block: Block) -> impl Iterator<Item = Incoming> {
+        self.incoming[block]
+            .iter()
+            .copied()
+            .filter(move |incoming| self.position[incoming.from] >= self.position[block])
+    }
+
     pub fn is_loop_header(&self, block: Block) -> bool {
-        self.incoming[block].iter().any(|&(from, _)| self.position[from] >= self.position[block])
+        self.back_edges(block).next().is_some()
     }
 }
 
@@ -46,7 +75,7 @@ pub struct Dominators {
     /// In the order of the graph.
     pub children: SecondaryMap<Block, Vec<Block>>,
     /// The interval of each block in a walk of the tree.
-    extents: SecondaryMap<Block, (u32, u32)>,
+    extents: SecondaryMap<Block, Range<u32>>,
 }
 
 impl Dominators {
@@ -57,9 +86,9 @@ impl Dominators {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (at, &block) in graph.order.iter().enumerate().skip(1) {
-                let mut known: SmallVec<[usize; 4]> = graph.incoming[block]
-                    .iter()
-                    .filter_map(|from| graph.position[from.0])
+                let mut known: SmallVec<[usize; 4]> = graph
+                    .predecessors(block)
+                    .filter_map(|from| graph.position[from])
                     .map(|from| from as usize)
                     .collect();
                 known.retain(|from| parents[*from] != UNKNOWN);
@@ -76,21 +105,25 @@ impl Dominators {
             }
         }
         let mut sizes = vec![1; parents.len()];
-        (1..parents.len()).rev().for_each(|at| sizes[parents[at]] += sizes[at]);
+        for at in (1..parents.len()).rev() {
+            sizes[parents[at]] += sizes[at];
+        }
         let mut dominators = Dominators { children: SecondaryMap::new(), extents: SecondaryMap::new() };
         let mut next_start = vec![0; parents.len()];
         for (at, &block) in graph.order.iter().enumerate() {
             let start = next_start[parents[at]];
             next_start[parents[at]] += sizes[at];
             next_start[at] = start + 1;
-            dominators.extents[block] = (start, start + sizes[at]);
-            dominators.children[graph.order[parents[at]]].extend((at > 0).then_some(block));
+            dominators.extents[block] = start..start + sizes[at];
+            if at > 0 {
+                dominators.children[graph.order[parents[at]]].push(block);
+            }
         }
         dominators
     }
 
     pub fn dominates(&self, a: Block, b: Block) -> bool {
-        (self.extents[a].0..self.extents[a].1).contains(&self.extents[b].0)
+        self.extents[a].contains(&self.extents[b].start)
     }
 }
 
@@ -112,10 +145,9 @@ pub struct LoopTree {
 impl LoopTree {
     pub fn new(graph: &Graph, dominators: &Dominators) -> LoopTree {
         let mut tree = LoopTree { loops: Vec::new(), innermost: SecondaryMap::new() };
-        let predecessors = |block: Block| graph.incoming[block].iter().map(|from| from.0);
         for &header in graph.order.iter().rev() {
             let mut pending: Vec<Block> =
-                predecessors(header).filter(|&from| dominators.dominates(header, from)).collect();
+                graph.predecessors(header).filter(|&from| dominators.dominates(header, from)).collect();
             if pending.is_empty() {
                 continue;
             }
@@ -126,7 +158,7 @@ impl LoopTree {
                 let Some(inner) = tree.innermost[block] else {
                     tree.innermost[block] = Some(this);
                     tree.loops[this].blocks.push(block);
-                    pending.extend(predecessors(block));
+                    pending.extend(graph.predecessors(block));
                     continue;
                 };
                 let outermost =
@@ -134,7 +166,7 @@ impl LoopTree {
                 if outermost != this {
                     tree.loops[outermost].parent = Some(this);
                     tree.loops[this].children.push(outermost);
-                    pending.extend(predecessors(tree.loops[outermost].header));
+                    pending.extend(graph.predecessors(tree.loops[outermost].header));
                 }
             }
         }

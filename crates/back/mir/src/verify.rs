@@ -37,12 +37,21 @@ pub type Signatures = PrimaryMap<FuncRef, Signature>;
 
 pub fn verify(function: &Function, signatures: &Signatures, catalog: &Catalog) -> Vec<(Block, Violation)> {
     let graph = Graph::new(function);
-    let mut verifier =
-        Verifier { function, signatures, catalog, graph: &graph, block: Function::ENTRY, found: Vec::new() };
+    let mut verifier = Verifier {
+        function,
+        signatures,
+        catalog,
+        graph: &graph,
+        block: Function::ENTRY,
+        defined_in: SecondaryMap::new(),
+        found: Vec::new(),
+    };
     verifier.dominance();
     for &block in &graph.order {
         verifier.block = block;
-        function.blocks[block].insts.iter().for_each(|inst| verifier.inst(inst));
+        for inst in &function.blocks[block].insts {
+            verifier.inst(inst);
+        }
         verifier.terminator();
     }
     verifier.found
@@ -62,7 +71,10 @@ pub fn verify_counts(function: &Function) -> Vec<(Block, Violation)> {
                 }
                 (Op::Barrier(_), Some(&value)) => match held.remove(&value) {
                     None => found.push((block, Violation::CountNotHeld(value))),
-                    Some(count) => held.extend((count > 1).then_some((value, count - 1))),
+                    Some(1) => {}
+                    Some(count) => {
+                        held.insert(value, count - 1);
+                    }
                 },
                 _ => {}
             }
@@ -85,6 +97,7 @@ struct Verifier<'f> {
     catalog: &'f Catalog,
     graph: &'f Graph,
     block: Block,
+    defined_in: SecondaryMap<Value, Option<Block>>,
     found: Vec<(Block, Violation)>,
 }
 
@@ -101,53 +114,60 @@ impl Verifier<'_> {
 
     fn dominance(&mut self) {
         let (function, dominators) = (self.function, Dominators::new(self.graph));
-        let mut defined_in = SecondaryMap::<Value, Option<Block>>::new();
         // A dominator comes earlier in the order, so a value is known by the time that it is rightly used.
         for &block in &self.graph.order {
             self.block = block;
             let data = &function.blocks[block];
-            let on_edges = data.terminator.edges().iter().map(|edge| (&edge.args[..], &[][..]));
-            let steps = data.insts.iter().map(|inst| (&inst.args[..], &inst.results[..]));
-            for (uses, defs) in [(&[][..], &data.params[..])]
-                .into_iter()
-                .chain(steps)
-                .chain([(data.terminator.operands(), &[][..])])
-                .chain(on_edges)
-            {
-                for &value in uses.iter().filter(|&&value| function.values[value].constant.is_none()) {
-                    self.demand(
-                        defined_in[value].is_some_and(|home| dominators.dominates(home, block)),
-                        Violation::NotDominated(value),
-                    );
-                }
-                defs.iter().for_each(|&value| {
-                    self.demand(defined_in[value].replace(block).is_none(), Violation::DefinedTwice(value))
-                });
+            self.define(&data.params);
+            for inst in &data.insts {
+                self.check_uses(&inst.args, &dominators);
+                self.define(&inst.results);
+            }
+            self.check_uses(data.terminator.operands(), &dominators);
+            for edge in data.terminator.edges() {
+                self.check_uses(&edge.args, &dominators);
             }
         }
     }
 
-    /// Whether it can fail, and its results.
-    fn call(&mut self, callee: Callee, args: &[Value]) -> (bool, Vec<Ty>) {
-        let (params, can_fail, results) = match callee {
-            Callee::Function(callee) => {
-                let signature = &self.signatures[callee];
-                (signature.params.clone(), signature.can_fail, signature.results.clone())
-            }
+    fn define(&mut self, values: &[Value]) {
+        for &value in values {
+            let is_new = self.defined_in[value].replace(self.block).is_none();
+            self.demand(is_new, Violation::DefinedTwice(value));
+        }
+    }
+
+    fn check_uses(&mut self, values: &[Value], dominators: &Dominators) {
+        for &value in values {
+            let is_constant = self.function.values[value].constant.is_some();
+            let is_dominated = self.defined_in[value].is_some_and(|home| dominators.dominates(home, self.block));
+            self.demand(is_constant || is_dominated, Violation::NotDominated(value));
+        }
+    }
+
+    /// Checks the arguments, and gives the callee's signature.
+    fn call(&mut self, callee: Callee, args: &[Value]) -> Signature {
+        let signature = match callee {
+            Callee::Function(callee) => self.signatures[callee].clone(),
             Callee::Extern(builtin) => {
                 let builtin = &self.catalog[builtin];
-                (vec![Ty::Int; builtin.argument_words()], builtin.effects.has(Effects::THROWS), vec![Ty::Int; 2])
+                Signature {
+                    params: vec![Ty::Int; builtin.argument_words()],
+                    results: vec![Ty::Int; 2],
+                    can_fail: builtin.effects.has(Effects::THROWS),
+                    ..Signature::default()
+                }
             }
         };
-        self.demand(self.types(args) == params, Violation::CallSignature);
-        (can_fail, results)
+        self.demand(self.types(args) == signature.params, Violation::CallSignature);
+        signature
     }
 
     fn inst(&mut self, inst: &Inst) {
         use Ty::{Float, Int};
         let wanted: &[Ty] = match inst.op {
             Op::Call(call) => {
-                let (can_fail, results) = self.call(call.callee, &inst.args);
+                let Signature { can_fail, results, .. } = self.call(call.callee, &inst.args);
                 self.demand(!can_fail, Violation::FallibleCall);
                 return self.demand(self.types(&inst.results) == results, Violation::CallSignature);
             }
@@ -155,7 +175,7 @@ impl Verifier<'_> {
             Op::Compare(Compare::FloatEq | Compare::FloatLt | Compare::FloatLe) => &[Float, Float],
             Op::BinOp(_) | Op::Compare(_) => &[Int, Int],
             Op::TypeOp(TypeOp::ToFloat | TypeOp::FromBits) => &[Int],
-            Op::TypeOp(TypeOp::Select) => &[Int, self.function.ty(inst.results[0]), self.function.ty(inst.results[0])],
+            Op::TypeOp(TypeOp::Select) => &[Int, self.function.ty(inst.result()), self.function.ty(inst.result())],
             Op::TypeOp(_) => &[Float],
             _ => return,
         };
@@ -167,17 +187,14 @@ impl Verifier<'_> {
         let params = |this: &Self, edge: &Edge| this.types(&function.blocks[edge.target].params);
         match &function.blocks[self.block].terminator {
             Terminator::Return(values) => {
-                let wanted: Vec<Ty> = function
-                    .signature
-                    .results
-                    .iter()
-                    .copied()
-                    .chain(function.signature.can_fail.then_some(Ty::Int))
-                    .collect();
+                let mut wanted = function.signature.results.clone();
+                if function.signature.can_fail {
+                    wanted.push(Ty::Int);
+                }
                 self.demand(self.types(values) == wanted, Violation::ReturnSignature);
             }
             Terminator::Invoke { call, args, edges: [ok, error] } => {
-                let (_, results) = self.call(call.callee, args);
+                let Signature { results, .. } = self.call(call.callee, args);
                 self.demand(params(self, ok) == results, Violation::EdgeType { target: ok.target });
                 self.demand(params(self, error) == [Ty::Int], Violation::ErrorBlockLacksFailure(error.target));
                 for target in [ok.target, error.target] {

@@ -96,7 +96,7 @@ fn legalize_function(function: &mut Function, options: Options, routines: Routin
         for inst in insts {
             legalizer.span = inst.span;
             if let Some(result) = legalizer.expand(&inst) {
-                aliases.set(inst.results[0], result);
+                aliases.set(inst.result(), result);
             }
         }
         (legalizer.current().terminator, legalizer.current().span) = (terminator, span);

@@ -1,7 +1,7 @@
 //! Turns a long chain of comparisons of one value, as an interpreter has for its opcodes, into one branch.
 
 use crate::graph::Graph;
-use crate::ir::{Edge, Function, Terminator};
+use crate::ir::{Block, Edge, Function, Terminator};
 use cranelift_entity::EntitySet;
 use std::collections::BTreeMap;
 
@@ -15,14 +15,14 @@ pub fn merge_comparisons(function: &mut Function) -> bool {
         let (mut arms, mut rest, mut links) = (BTreeMap::<u64, Edge>::new(), Edge::from(first), 0);
         while let Terminator::Branch { value, cases, edges } = &function.blocks[rest.target].terminator
             && *value == compared
-            && (links == 0
-                || function.blocks[rest.target].params.is_empty()
-                    && function.blocks[rest.target].insts.is_empty()
-                    && graph.incoming[rest.target].len() == 1)
+            && (links == 0 || only_branches(function, &graph, rest.target))
             && seen.insert(rest.target)
         {
-            cases.iter().zip(edges).for_each(|(&case, edge)| _ = arms.entry(case).or_insert_with(|| edge.clone()));
-            (rest, links) = (edges[cases.len()].clone(), links + 1);
+            for (&case, edge) in cases.iter().zip(edges) {
+                arms.entry(case).or_insert_with(|| edge.clone());
+            }
+            rest = edges[cases.len()].clone();
+            links += 1;
         }
         if links > 1 && arms.len() >= FEWEST_CASES {
             let (cases, mut edges): (Vec<u64>, Vec<Edge>) = arms.into_iter().unzip();
@@ -32,4 +32,10 @@ pub fn merge_comparisons(function: &mut Function) -> bool {
         }
     }
     changed
+}
+
+/// The block has one way in, and nothing but its terminator.
+fn only_branches(function: &Function, graph: &Graph, block: Block) -> bool {
+    let data = &function.blocks[block];
+    data.params.is_empty() && data.insts.is_empty() && graph.incoming[block].len() == 1
 }

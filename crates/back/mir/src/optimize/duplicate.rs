@@ -20,7 +20,8 @@ impl Copies {
         for value in data.params.iter_mut().chain(data.insts.iter_mut().flat_map(|inst| &mut inst.results)) {
             let renamed = function.new_value(function.ty(*value));
             self.at_end.extend([((*value, block), *value), ((*value, copy), renamed)]);
-            (self.copied[*value], *value) = (true, renamed);
+            self.copied[*value] = true;
+            *value = renamed;
         }
         function.blocks.push(data)
     }
@@ -33,18 +34,17 @@ impl Copies {
             let uses: Vec<Value> = function.blocks[block].uses().filter(|&value| self.copied[value]).collect();
             let reaching: Vec<Value> =
                 uses.into_iter().map(|value| self.reaching(function, &graph, value, block, &mut added)).collect();
-            function.blocks[block]
-                .uses_mut()
-                .filter(|value| self.copied[**value])
-                .zip(reaching)
-                .for_each(|(value, reaching)| *value = reaching);
+            let uses = function.blocks[block].uses_mut().filter(|value| self.copied[**value]);
+            for (value, reaching) in uses.zip(reaching) {
+                *value = reaching;
+            }
         }
         // In order, so that arguments line up with the parameters. Finding an argument may add more of them.
         let mut next = 0;
         while let Some(&(value, block)) = added.get(next) {
-            for &(from, edge) in &graph.incoming[block] {
-                let arg = self.reaching(function, &graph, value, from, &mut added);
-                function.blocks[from].terminator.edges_mut()[edge].args.push(arg);
+            for incoming in &graph.incoming[block] {
+                let arg = self.reaching(function, &graph, value, incoming.from, &mut added);
+                incoming.edge_mut(function).args.push(arg);
             }
             next += 1;
         }
@@ -66,7 +66,7 @@ impl Copies {
             }
             passed.push(block);
             match graph.incoming[block][..] {
-                [(only, _)] => block = only,
+                [only] => block = only.from,
                 [] => unreachable!("{value} is used where no definition reaches"),
                 _ => {
                     let param = function.new_value(function.ty(value));

@@ -1,10 +1,9 @@
 //! Moves out of the fast version of a loop what it does not change: loads, and also checks, since a check that fails
 //! before the loop can simply choose the slow copy. A float that each turn updates in one place is carried in a register.
 
-use super::numbering::block_writes;
-use super::tidy::Aliases;
+use super::aliases::Aliases;
 use crate::graph::{Graph, Loop};
-use crate::ir::{Access, BinOp, Block, BoxCall, Edge, Function, Inst, Op, Places, Terminator, Ty, Value};
+use crate::ir::{BinOp, Block, BoxCall, Edge, Function, Inst, Location, Op, Places, Terminator, Ty, Value};
 use cranelift_entity::EntitySet;
 
 const MOST_CARRIED: usize = 8;
@@ -15,11 +14,10 @@ pub fn hoist(function: &mut Function, graph: &Graph, fast: &Loop, preheader: Blo
 
 /// The constant that a carrier has from the second turn on, if the loop branches on it. The header is the first block.
 pub fn settled_tag(function: &Function, graph: &Graph, blocks: &[Block], index: usize) -> Option<u64> {
-    let (header, param) = (blocks[0], function.blocks[blocks[0]].params[index]);
-    let turns = graph.incoming[header].iter().filter(|from| graph.position[from.0] >= graph.position[header]);
-    let mut passed = turns
-        .map(|&(from, edge)| function.blocks[from].terminator.edges()[edge].args[index])
-        .filter(|&value| value != param);
+    let header = blocks[0];
+    let param = function.blocks[header].params[index];
+    let mut passed =
+        graph.back_edges(header).map(|turn| turn.edge(function).args[index]).filter(|&value| value != param);
     let constant = passed.next().filter(|&first| passed.all(|value| value == first))?;
     let is_tested = blocks
         .iter()
@@ -30,6 +28,8 @@ pub fn settled_tag(function: &Function, graph: &Graph, blocks: &[Block], index: 
 struct Hoister<'h> {
     function: &'h mut Function,
     graph: &'h Graph,
+    header: Block,
+    /// In the order of the graph.
     blocks: Vec<Block>,
     written: Places,
     varying: EntitySet<Value>,
@@ -38,35 +38,34 @@ struct Hoister<'h> {
     fast: Edge,
     slow: Edge,
     /// The fixed places that the loop reads, and those of them that it also sets to a float.
-    loaded: Vec<(Value, Access)>,
-    carried: Vec<(Value, Access)>,
+    loaded: Vec<Location>,
+    carried: Vec<Location>,
 }
 
 impl<'h> Hoister<'h> {
     fn new(function: &'h mut Function, graph: &'h Graph, fast: &Loop, preheader: Block) -> Hoister<'h> {
         let mut blocks = fast.blocks.clone();
         blocks.sort_by_key(|&block| graph.position[block]);
-        let written =
-            blocks.iter().map(|&block| block_writes(&function.blocks[block])).fold(Places::VOLATILE, Places::and);
+        let written = blocks.iter().map(|&block| function.blocks[block].writes()).fold(Places::VOLATILE, Places::and);
         let mut varying = EntitySet::new();
-        blocks.iter().flat_map(|&block| function.blocks[block].defs()).for_each(|value| _ = varying.insert(value));
+        varying.extend(blocks.iter().flat_map(|&block| function.blocks[block].defs()));
         // What a frame is resumed with is only valid in the state that waits for it.
-        function.blocks[Function::ENTRY]
-            .params
-            .iter()
-            .filter(|_| function.signature.resumes)
-            .for_each(|&param| _ = varying.insert(param));
-        let edges = function.blocks[preheader].terminator.edges();
-        let (fast, slow) = (edges[0].clone(), edges[1].clone());
+        if function.signature.resumes {
+            varying.extend(function.blocks[Function::ENTRY].params.iter().copied());
+        }
+        let [to_fast, to_slow] = function.blocks[preheader].terminator.edges() else {
+            unreachable!("a preheader has an edge to each version")
+        };
         Hoister {
+            fast: to_fast.clone(),
+            slow: to_slow.clone(),
             function,
             graph,
+            header: fast.header,
             blocks,
             written,
             varying,
             preheader,
-            fast,
-            slow,
             loaded: Vec::new(),
             carried: Vec::new(),
         }
@@ -78,19 +77,23 @@ impl<'h> Hoister<'h> {
         let mut guarded = EntitySet::<Block>::new();
         for block in self.blocks.clone() {
             aliases.apply(&mut self.function.blocks[block]);
-            let is_guarded =
-                block != self.blocks[0] && self.graph.incoming[block].iter().any(|from| guarded.contains(from.0));
+            let is_guarded = block != self.header && self.graph.predecessors(block).any(|from| guarded.contains(from));
             for inst in std::mem::take(&mut self.function.blocks[block].insts) {
-                let is_hoisted = self.can_hoist(&inst, is_guarded);
-                if is_hoisted {
-                    self.varying.remove(inst.results[0]);
-                } else if !is_guarded {
+                if self.can_hoist(&inst, is_guarded) {
+                    self.varying.remove(inst.result());
+                    self.function.blocks[self.preheader].insts.push(inst);
+                    continue;
+                }
+                if !is_guarded {
                     self.carry_if_stored(&inst);
                 }
-                self.function.blocks[if is_hoisted { self.preheader } else { block }].insts.push(inst);
+                self.function.blocks[block].insts.push(inst);
             }
-            let is_invariant = matches!(self.function.blocks[block].terminator, Terminator::Branch { value, .. } if !self.varying.contains(value));
-            if is_guarded || is_invariant && !self.hoist_check(block) {
+            let is_invariant = match self.function.blocks[block].terminator {
+                Terminator::Branch { value, .. } => !self.varying.contains(value),
+                _ => false,
+            };
+            if is_guarded || (is_invariant && !self.hoist_check(block)) {
                 guarded.insert(block);
             }
         }
@@ -98,17 +101,22 @@ impl<'h> Hoister<'h> {
         self.function.blocks[self.preheader].terminator = Terminator::Jump(self.fast);
     }
 
-    fn load_float(&mut self, block: Block, (address, access): (Value, Access)) -> Value {
+    fn load_float(&mut self, block: Block, Location { address, access }: Location) -> Value {
         let (result, span) = (self.function.new_value(Ty::Float), self.function.blocks[block].span);
-        let (op, args, results) = (Op::BoxCall(BoxCall::Load(access)), [address][..].into(), [result][..].into());
-        self.function.blocks[block].insts.push(Inst { op, args, results, span });
+        self.function.blocks[block].insts.push(Inst::new(
+            Op::BoxCall(BoxCall::Load(access)),
+            &[address],
+            &[result],
+            span,
+        ));
         result
     }
 
     fn carry_if_stored(&mut self, inst: &Inst) {
         if let Op::BoxCall(BoxCall::Store(access)) = inst.op
-            && let place = (inst.args[0], access)
-            && self.function.ty(inst.args[1]) == Ty::Float
+            && let [address, value] = inst.args[..]
+            && let place = (Location { address, access })
+            && self.function.ty(value) == Ty::Float
             && self.loaded.contains(&place)
             && !self.carried.contains(&place)
             && self.carried.len() < MOST_CARRIED
@@ -117,50 +125,48 @@ impl<'h> Hoister<'h> {
             self.fast.args.push(first);
             self.carried.push(place);
         } else if let Op::BoxCall(BoxCall::Load(access)) = inst.op
+            && let [address] = inst.args[..]
             && access.places != Places::VOLATILE
             && !access.places.bounds().overlaps(self.written)
-            && !self.varying.contains(inst.args[0])
-            && self.function.bits(inst.args[0]).is_none()
+            && !self.varying.contains(address)
+            && self.function.bits(address).is_none()
         {
-            self.loaded.push((inst.args[0], access));
+            self.loaded.push(Location { address, access });
         }
     }
 
     /// Each turn starts by storing the value and ends by loading it, which changes nothing. Value numbering then
     /// forwards the store to the loads of the turn, and the turn's own store to that last load.
     fn pass_carried(&mut self) {
-        let header = self.blocks[0];
-        for place @ (address, access) in std::mem::take(&mut self.carried) {
+        let header = self.header;
+        for place @ Location { address, access } in std::mem::take(&mut self.carried) {
             let (param, span) = (self.function.new_value(Ty::Float), self.function.blocks[header].span);
-            let store = Inst {
-                op: Op::BoxCall(BoxCall::Store(access)),
-                args: [address, param][..].into(),
-                results: Default::default(),
-                span,
-            };
+            let store = Inst::new(Op::BoxCall(BoxCall::Store(access)), &[address, param], &[], span);
             self.function.blocks[header].params.push(param);
             self.function.blocks[header].insts.insert(0, store);
             for block in self.blocks.clone() {
                 if self.function.blocks[block].terminator.edges().iter().any(|edge| edge.target == header) {
                     let last = self.load_float(block, place);
                     let edges = self.function.blocks[block].terminator.edges_mut().iter_mut();
-                    edges.filter(|edge| edge.target == header).for_each(|edge| edge.args.push(last));
+                    for edge in edges.filter(|edge| edge.target == header) {
+                        edge.args.push(last);
+                    }
                 }
             }
         }
     }
 
     fn can_hoist(&self, inst: &Inst, is_guarded: bool) -> bool {
-        let is_safe = match inst.op {
-            Op::BinOp(BinOp::Div | BinOp::Rem | BinOp::UnsignedDiv | BinOp::UnsignedRem) => {
-                self.function.bits(inst.args[1]).is_some_and(|divisor| divisor != 0)
+        let is_safe = match (inst.op, &inst.args[..]) {
+            (Op::BinOp(BinOp::Div | BinOp::Rem | BinOp::UnsignedDiv | BinOp::UnsignedRem), &[_, divisor]) => {
+                self.function.bits(divisor).is_some_and(|divisor| divisor != 0)
             }
-            Op::BoxCall(BoxCall::Load(access)) => {
+            (Op::BoxCall(BoxCall::Load(access)), &[address]) => {
                 !is_guarded
                     && !access.places.and(access.places.bounds()).overlaps(self.written)
-                    && self.function.bits(inst.args[0]).is_none()
+                    && self.function.bits(address).is_none()
             }
-            op => op.is_arithmetic(),
+            (op, _) => op.is_arithmetic(),
         };
         is_safe && inst.args.iter().all(|&arg| !self.varying.contains(arg))
     }
@@ -182,11 +188,10 @@ impl<'h> Hoister<'h> {
     }
 
     fn hoist_check(&mut self, block: Block) -> bool {
-        let (Terminator::Branch { value, cases, edges }, Some(usual)) =
-            (self.function.blocks[block].terminator.clone(), self.usual_edge(block))
-        else {
+        let Terminator::Branch { value, cases, edges } = self.function.blocks[block].terminator.clone() else {
             return false;
         };
+        let Some(usual) = self.usual_edge(block) else { return false };
         self.check_before(value, cases, usual);
         self.function.blocks[block].terminator = Terminator::Jump(edges[usual].clone());
         true
@@ -194,7 +199,7 @@ impl<'h> Hoister<'h> {
 
     /// The copy takes the first turn if need be, as it does for a sum that starts as the integer 0 and goes on as a float.
     fn settle_tags(&mut self, aliases: &mut Aliases) {
-        for (index, param) in self.function.blocks[self.blocks[0]].params.clone().into_iter().enumerate() {
+        for (index, param) in self.function.blocks[self.header].params.clone().into_iter().enumerate() {
             if let Some(tag) = settled_tag(self.function, self.graph, &self.blocks, index) {
                 self.check_before(self.fast.args[index], vec![tag], 0);
                 aliases.set(param, self.function.int(tag));

@@ -1,5 +1,6 @@
 //! The optimizations that need the graph, and that Cranelift does not make.
 
+mod aliases;
 mod chains;
 mod duplicate;
 mod floats;
@@ -13,8 +14,8 @@ mod threading;
 mod tidy;
 mod versioning;
 
+pub(crate) use aliases::Aliases;
 pub(crate) use temperature::mark_cold;
-pub(crate) use tidy::Aliases;
 
 use crate::ir::Function;
 use meguru_base::{InternalError, guarded};
@@ -68,5 +69,6 @@ pub fn optimize(function: &mut Function, check: Check) -> Result<(), InternalErr
             run("tidy", tidy::tidy)?;
         }
     }
-    run("mark-cold", temperature::mark_cold).map(drop)
+    run("mark-cold", temperature::mark_cold)?;
+    Ok(())
 }

@@ -1,23 +1,31 @@
 //! Removes the instructions of a block that later ones in it undo.
 
-use crate::ir::{Access, Barrier, BoxCall, Inst, Op, Places, Value};
+use crate::ir::{Barrier, BoxCall, Inst, Location, Op, Places};
 
 /// It keeps the work linear in the length of a block.
 const MOST_REMEMBERED: usize = 24;
 
 /// A new instance is zeroed, and most of it is then set before anything could look.
 pub fn drop_overwritten_stores(insts: &mut Vec<Inst>) {
-    let mut later: Vec<(Value, Access)> = Vec::new();
+    let mut later: Vec<Location> = Vec::new();
     insts.reverse();
     insts.retain(|inst| {
-        match inst.op {
-            Op::BoxCall(BoxCall::Store(access)) if later.contains(&(inst.args[0], access)) => return false,
-            Op::BoxCall(BoxCall::Store(access)) if later.len() < MOST_REMEMBERED => later.push((inst.args[0], access)),
-            Op::BoxCall(BoxCall::Load(access)) => {
-                later.retain(|store| !store.1.places.overlaps(access.places) && access.places != Places::IMMUTABLE)
+        match (inst.op, &inst.args[..]) {
+            (Op::BoxCall(BoxCall::Store(access)), &[address, _]) => {
+                let location = Location { address, access };
+                if later.contains(&location) {
+                    return false;
+                }
+                if later.len() < MOST_REMEMBERED {
+                    later.push(location);
+                }
             }
-            Op::BoxCall(BoxCall::Store(_)) | Op::Barrier(Barrier::Retain { .. }) => {}
-            op if op.is_arithmetic() => {}
+            (Op::BoxCall(BoxCall::Load(access)), _) if access.places == Places::IMMUTABLE => later.clear(),
+            (Op::BoxCall(BoxCall::Load(access)), _) => {
+                later.retain(|store| !store.access.places.overlaps(access.places))
+            }
+            (Op::Barrier(Barrier::Retain { .. }), _) => {}
+            (op, _) if op.is_arithmetic() => {}
             _ => later.clear(),
         }
         true

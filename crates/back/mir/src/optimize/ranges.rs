@@ -4,7 +4,7 @@
 //! reaching 2^62 by such steps would take a century. This covers induction variables that count up.
 
 use crate::graph::Graph;
-use crate::ir::{BinOp, BoxCall, Function, Inst, Op, Terminator, TypeOp, Value};
+use crate::ir::{BinOp, BoxCall, Function, Inst, Op, TypeOp, Value};
 use cranelift_entity::EntitySet;
 
 pub struct Ranges {
@@ -15,22 +15,22 @@ impl Ranges {
     /// Every value starts as small, and those that may not be are struck off until none is left to strike.
     pub fn new(function: &Function, graph: &Graph) -> Ranges {
         let mut ranges = Ranges { large: EntitySet::with_capacity(function.values.len()) };
-        function.blocks[Function::ENTRY].params.iter().for_each(|&param| _ = ranges.large.insert(param));
+        ranges.large.extend(function.blocks[Function::ENTRY].params.iter().copied());
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &graph.order {
                 let data = &function.blocks[block];
                 for inst in &data.insts {
                     if !ranges.gives_small(function, inst) {
-                        inst.results.iter().for_each(|&result| _ = ranges.large.insert(result));
+                        ranges.large.extend(inst.results.iter().copied());
                     }
                 }
-                let is_call = matches!(data.terminator, Terminator::Invoke { .. });
+                let is_call = data.terminator.is_invoke();
                 for edge in data.terminator.edges() {
+                    let is_back_edge = graph.position[edge.target] <= graph.position[block];
                     for (index, &param) in function.blocks[edge.target].params.iter().enumerate() {
                         if is_call || !ranges.is_small(function, edge.args[index]) {
-                            changed |=
-                                ranges.large.insert(param) && graph.position[edge.target] <= graph.position[block];
+                            changed |= ranges.large.insert(param) && is_back_edge;
                         }
                     }
                 }
@@ -47,16 +47,19 @@ impl Ranges {
     }
 
     fn gives_small(&self, function: &Function, inst: &Inst) -> bool {
-        let small = |index: usize| self.is_small(function, inst.args[index]);
-        let is_step = |index: usize| function.bits(inst.args[index]).is_some_and(|bits| bits < 1 << 10);
-        match inst.op {
-            Op::BoxCall(BoxCall::Load(access)) => access.is_length,
-            Op::Compare(_) | Op::BoxCall(BoxCall::StringByte) => true,
-            Op::TypeOp(TypeOp::Select) => small(1) && small(2),
-            Op::BinOp(BinOp::Add) => small(0) && is_step(1) || is_step(0) && small(1),
-            Op::BinOp(BinOp::And) => small(0) || small(1),
-            Op::BinOp(BinOp::Rem | BinOp::UnsignedRem | BinOp::Shr | BinOp::UnsignedDiv) => small(0),
-            Op::BinOp(BinOp::Div) => small(0) && small(1),
+        let small = |value: Value| self.is_small(function, value);
+        let is_step = |value: Value| function.bits(value).is_some_and(|bits| bits < 1 << 10);
+        match (inst.op, &inst.args[..]) {
+            (Op::BoxCall(BoxCall::Load(access)), _) => access.is_length,
+            (Op::Compare(_) | Op::BoxCall(BoxCall::StringByte), _) => true,
+            (Op::TypeOp(TypeOp::Select), &[_, then, otherwise]) => small(then) && small(otherwise),
+            (Op::BinOp(op), &[left, right]) => match op {
+                BinOp::Add => (small(left) && is_step(right)) || (is_step(left) && small(right)),
+                BinOp::And => small(left) || small(right),
+                BinOp::Rem | BinOp::UnsignedRem | BinOp::Shr | BinOp::UnsignedDiv => small(left),
+                BinOp::Div => small(left) && small(right),
+                _ => false,
+            },
             _ => false,
         }
     }

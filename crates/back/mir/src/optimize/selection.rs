@@ -13,29 +13,16 @@ pub fn select_values(function: &mut Function) -> bool {
     for &block in graph.order.iter().rev() {
         let Terminator::Branch { value, cases, edges } = function.blocks[block].terminator.clone() else { continue };
         let (&[case], [equal, other]) = (&cases[..], &edges[..]) else { continue };
-        let (Some((mut insts, equal)), Some((more, other))) =
-            (arm(function, &graph, equal), arm(function, &graph, other))
-        else {
-            continue;
-        };
-        let differing = || equal.args.iter().zip(&other.args).filter(|(a, b)| a != b);
-        // Cranelift would select a float by a branch after all.
-        if equal.target != other.target
-            || differing().count() > MOST_SELECTED
-            || differing().any(|(&a, _)| function.ty(a) == Ty::Float)
-        {
-            continue;
-        }
-        // A predicted branch lets the loads that depend on an index start early, and a selection does not.
-        let params = function.blocks[equal.target].params.iter().zip(equal.args.iter().zip(&other.args));
-        if params.into_iter().any(|(&param, (a, b))| a != b && indexes.contains(param)) {
+        let Some(Arm { mut insts, onward: equal }) = arm(function, &graph, equal) else { continue };
+        let Some(Arm { insts: more, onward: other }) = arm(function, &graph, other) else { continue };
+        if !is_worth_selecting(function, &indexes, &equal, &other) {
             continue;
         }
         insts.extend(more);
         let (span, constant) = (function.blocks[block].span, function.int(case));
         let mut compute = |op, args: &[_]| {
             let result = function.new_value(Ty::Int);
-            insts.push(Inst { op, args: args.into(), results: [result][..].into(), span });
+            insts.push(Inst::new(op, args, &[result], span));
             result
         };
         let (condition, then, otherwise) = match case {
@@ -55,6 +42,18 @@ pub fn select_values(function: &mut Function) -> bool {
     changed
 }
 
+fn is_worth_selecting(function: &Function, indexes: &EntitySet<Value>, one: &Edge, other: &Edge) -> bool {
+    if one.target != other.target {
+        return false;
+    }
+    let params = &function.blocks[one.target].params;
+    let mut selected = (0..params.len()).filter(|&at| one.args[at] != other.args[at]).map(|at| params[at]);
+    // Cranelift would select a float by a branch after all. And a predicted branch lets the loads that depend on an
+    // index start early, which a selection does not.
+    selected.clone().count() <= MOST_SELECTED
+        && selected.all(|param| function.ty(param) != Ty::Float && !indexes.contains(param))
+}
+
 /// The values from which an index is computed.
 fn indexes(function: &Function, graph: &Graph) -> EntitySet<Value> {
     let mut indexes = EntitySet::new();
@@ -62,15 +61,18 @@ fn indexes(function: &Function, graph: &Graph) -> EntitySet<Value> {
     for &block in graph.order.iter().rev().chain(graph.order.iter().rev()) {
         let data = &function.blocks[block];
         for edge in data.terminator.edges() {
-            let passed = function.blocks[edge.target].params.iter().zip(&edge.args);
-            passed.for_each(|(&param, &arg)| _ = indexes.contains(param) && indexes.insert(arg));
+            for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                if indexes.contains(param) {
+                    indexes.insert(arg);
+                }
+            }
         }
         for inst in data.insts.iter().rev() {
-            match inst.op {
-                Op::Compare(Compare::UnsignedLt) => _ = indexes.insert(inst.args[0]),
-                Op::BinOp(_) if indexes.contains(inst.results[0]) => {
-                    inst.args.iter().for_each(|&arg| _ = indexes.insert(arg))
+            match (inst.op, &inst.args[..]) {
+                (Op::Compare(Compare::UnsignedLt), &[index, _]) => {
+                    indexes.insert(index);
                 }
+                (Op::BinOp(_), &[left, right]) if indexes.contains(inst.result()) => indexes.extend([left, right]),
                 _ => {}
             }
         }
@@ -78,11 +80,17 @@ fn indexes(function: &Function, graph: &Graph) -> EntitySet<Value> {
     indexes
 }
 
-/// What one side of a branch computes, if that is cheap and safe to do anyway, and where it goes then.
-fn arm(function: &Function, graph: &Graph, edge: &Edge) -> Option<(Vec<Inst>, Edge)> {
+/// What one side of a branch computes, and where it goes then.
+struct Arm {
+    insts: Vec<Inst>,
+    onward: Edge,
+}
+
+/// The side that starts with this edge, if it is cheap and safe to compute anyway.
+fn arm(function: &Function, graph: &Graph, edge: &Edge) -> Option<Arm> {
     let data = &function.blocks[edge.target];
     if graph.incoming[edge.target].len() > 1 {
-        return Some((Vec::new(), edge.clone()));
+        return Some(Arm { insts: Vec::new(), onward: edge.clone() });
     }
     let is_cheap = |inst: &Inst| {
         use BinOp::{Add, And, Or, Shl, Shr, Sub, Xor};
@@ -98,5 +106,5 @@ fn arm(function: &Function, graph: &Graph, edge: &Edge) -> Option<(Vec<Inst>, Ed
         && data.params.is_empty()
         && data.insts.len() <= MOST_SPECULATED
         && data.insts.iter().all(is_cheap);
-    is_simple.then(|| (data.insts.clone(), onward.clone()))
+    is_simple.then(|| Arm { insts: data.insts.clone(), onward: onward.clone() })
 }

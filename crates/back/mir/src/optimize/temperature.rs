@@ -6,9 +6,9 @@ use crate::ir::Function;
 pub fn mark_cold(function: &mut Function) -> bool {
     let graph = Graph::new(function);
     for &block in &graph.order[1..] {
-        let mut earlier = graph.incoming[block].iter().filter(|from| graph.position[from.0] < graph.position[block]);
+        let mut earlier = graph.predecessors(block).filter(|&from| graph.position[from] < graph.position[block]);
         // A loop in a handler is as hot as any other.
-        let is_cold = earlier.all(|from| function.blocks[from.0].is_cold) && !graph.is_loop_header(block);
+        let is_cold = earlier.all(|from| function.blocks[from].is_cold) && !graph.is_loop_header(block);
         function.blocks[block].is_cold |= is_cold;
     }
     function.blocks[Function::ENTRY].is_cold = false;

@@ -12,16 +12,14 @@ const MOST_INSTS_ROTATED: usize = 6;
 /// The edge that the block takes when entered with these arguments, if the constants among them decide it.
 fn decided(function: &Function, block: &BlockData, args: &[Value]) -> Option<usize> {
     let Terminator::Branch { value, cases, .. } = &block.terminator else { return None };
-    let mut known: Vec<(Value, u64)> =
+    let mut known: FxHashMap<Value, u64> =
         block.params.iter().zip(args).filter_map(|(&param, &arg)| Some((param, function.bits(arg)?))).collect();
-    let bits = |known: &[(Value, u64)], value| {
-        function.bits(value).or(known.iter().find(|entry| entry.0 == value).map(|entry| entry.1))
-    };
+    let bits = |known: &FxHashMap<Value, u64>, value: Value| function.bits(value).or(known.get(&value).copied());
     for inst in &block.insts {
         if inst.args.iter().all(|&arg| bits(&known, arg).is_some())
             && let Some(result) = inst.op.evaluate(|index| bits(&known, inst.args[index]).unwrap_or(0))
         {
-            known.push((inst.results[0], result));
+            known.insert(inst.result(), result);
         }
     }
     Some(cases.binary_search(&bits(&known, *value)?).unwrap_or(cases.len()))
@@ -40,10 +38,8 @@ pub fn thread_jumps(function: &mut Function) -> bool {
             continue;
         }
         let mut copy_for: FxHashMap<usize, Block> = FxHashMap::default();
-        for &(from, edge) in &graph.incoming[block] {
-            let Some(taken) =
-                decided(function, &function.blocks[block], &function.blocks[from].terminator.edges()[edge].args)
-            else {
+        for incoming in &graph.incoming[block] {
+            let Some(taken) = decided(function, &function.blocks[block], &incoming.edge(function).args) else {
                 continue;
             };
             let copy = *copy_for.entry(taken).or_insert_with(|| {
@@ -52,7 +48,7 @@ pub fn thread_jumps(function: &mut Function) -> bool {
                     Terminator::Jump(function.blocks[copy].terminator.edges()[taken].clone());
                 copy
             });
-            function.blocks[from].terminator.edges_mut()[edge].target = copy;
+            incoming.edge_mut(function).target = copy;
             changed = true;
         }
     }
@@ -73,15 +69,18 @@ pub fn rotate_loops(function: &mut Function) -> bool {
             inst.op.is_arithmetic() || matches!(inst.op, Op::BoxCall(BoxCall::Load(_) | BoxCall::StringByte))
         });
         let leaves = |edge: &Edge| tree.innermost[edge.target] != Some(index) && !function.blocks[edge.target].is_cold;
-        let is_test = matches!(&header.terminator, Terminator::Branch { edges, .. } if edges.len() == 2 && edges.iter().any(leaves));
+        let is_test = match &header.terminator {
+            Terminator::Branch { edges, .. } => edges.len() == 2 && edges.iter().any(leaves),
+            _ => false,
+        };
         if !is_test || !is_cheap || header.insts.len() > MOST_INSTS_ROTATED || inner.blocks.len() == 1 {
             continue;
         }
         let first_test = copies.copy(function, inner.header);
-        for &(from, edge) in
-            graph.incoming[inner.header].iter().filter(|from| !dominators.dominates(inner.header, from.0))
+        for incoming in
+            graph.incoming[inner.header].iter().filter(|incoming| !dominators.dominates(inner.header, incoming.from))
         {
-            function.blocks[from].terminator.edges_mut()[edge].target = first_test;
+            incoming.edge_mut(function).target = first_test;
         }
         changed = true;
     }

@@ -1,5 +1,6 @@
 //! Removes what does nothing: empty and unreachable blocks, parameters with one value, and unused values.
 
+use super::aliases::Aliases;
 use crate::graph::Graph;
 use crate::ir::{Barrier, Block, BlockData, BoxCall, Edge, Function, Op, Terminator, Value};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
@@ -16,37 +17,9 @@ pub fn tidy(function: &mut Function) -> bool {
     true
 }
 
-/// The values that others have turned out to be.
-#[derive(Default)]
-pub struct Aliases(SecondaryMap<Value, Option<Value>>);
-
-impl Aliases {
-    pub fn set(&mut self, value: Value, same: Value) {
-        self.0[value] = Some(same);
-    }
-
-    pub fn resolve(&mut self, value: Value) -> Value {
-        let mut last = value;
-        while let Some(same) = self.0[last] {
-            last = same;
-        }
-        let mut next = value;
-        while let Some(same) = self.0[next].filter(|&same| same != last) {
-            (self.0[next], next) = (Some(last), same);
-        }
-        last
-    }
-
-    pub fn apply(&mut self, block: &mut BlockData) {
-        block.uses_mut().for_each(|value| *value = self.resolve(*value));
-    }
-}
-
 /// Those after an `Invoke` get their parameters from the call.
 fn takes_arguments(function: &Function, graph: &Graph, block: Block) -> bool {
-    graph.incoming[block]
-        .first()
-        .is_some_and(|from| !matches!(function.blocks[from.0].terminator, Terminator::Invoke { .. }))
+    graph.predecessors(block).next().is_some_and(|from| !function.blocks[from].terminator.is_invoke())
 }
 
 pub fn forward_single_values(function: &mut Function, graph: &Graph) {
@@ -60,21 +33,24 @@ pub fn forward_single_values(function: &mut Function, graph: &Graph) {
     while std::mem::take(&mut changed) {
         for &block in &merges {
             for (index, &param) in function.blocks[block].params.iter().enumerate() {
-                if aliases.0[param].is_some() {
+                if aliases.has(param) {
                     continue;
                 }
-                let given = graph.incoming[block]
-                    .iter()
-                    .map(|&(from, edge)| aliases.resolve(function.blocks[from].terminator.edges()[edge].args[index]));
+                let given =
+                    graph.incoming[block].iter().map(|incoming| aliases.resolve(incoming.edge(function).args[index]));
                 let mut others = given.filter(|&value| value != param);
-                if let Some(only) = others.next().filter(|&first| others.all(|value| value == first)) {
+                if let Some(only) = others.next()
+                    && others.all(|value| value == only)
+                {
                     aliases.set(param, only);
                     changed = true;
                 }
             }
         }
     }
-    graph.order.iter().for_each(|&block| aliases.apply(&mut function.blocks[block]));
+    for &block in &graph.order {
+        aliases.apply(&mut function.blocks[block]);
+    }
 }
 
 fn is_removable(op: Op) -> bool {
@@ -84,27 +60,29 @@ fn is_removable(op: Op) -> bool {
     }
 }
 
-fn drop_unused(function: &mut Function, graph: &Graph) {
+/// The values that an effect or a terminator needs, however indirectly.
+fn used_values(function: &Function, graph: &Graph) -> EntitySet<Value> {
     #[derive(Clone, Copy)]
     enum Origin {
         Inst(Block, usize),
         Param(Block, usize),
     }
-    let (mut origins, mut pending) =
-        (SecondaryMap::<Value, Option<Origin>>::with_capacity(function.values.len()), Vec::new());
+    let mut origins = SecondaryMap::<Value, Option<Origin>>::with_capacity(function.values.len());
+    let mut pending = Vec::new();
     for &block in &graph.order {
         let data = &function.blocks[block];
         if takes_arguments(function, graph, block) {
-            data.params
-                .iter()
-                .enumerate()
-                .for_each(|(index, &param)| origins[param] = Some(Origin::Param(block, index)));
+            for (index, &param) in data.params.iter().enumerate() {
+                origins[param] = Some(Origin::Param(block, index));
+            }
         } else {
             pending.extend(&data.params);
         }
         for (index, inst) in data.insts.iter().enumerate() {
             if is_removable(inst.op) {
-                inst.results.iter().for_each(|&result| origins[result] = Some(Origin::Inst(block, index)));
+                for &result in &inst.results {
+                    origins[result] = Some(Origin::Inst(block, index));
+                }
             } else {
                 pending.extend(&inst.args);
             }
@@ -113,19 +91,22 @@ fn drop_unused(function: &mut Function, graph: &Graph) {
     }
     let mut used = EntitySet::<Value>::with_capacity(function.values.len());
     while let Some(value) = pending.pop() {
-        match origins[value].filter(|_| !used.contains(value)) {
+        if !used.insert(value) {
+            continue;
+        }
+        match origins[value] {
             Some(Origin::Inst(block, index)) => pending.extend(&function.blocks[block].insts[index].args),
             Some(Origin::Param(block, index)) => {
-                pending.extend(
-                    graph.incoming[block]
-                        .iter()
-                        .map(|&(from, edge)| function.blocks[from].terminator.edges()[edge].args[index]),
-                );
+                pending.extend(graph.incoming[block].iter().map(|incoming| incoming.edge(function).args[index]));
             }
             None => {}
         }
-        used.insert(value);
     }
+    used
+}
+
+fn drop_unused(function: &mut Function, graph: &Graph) {
+    let used = used_values(function, graph);
     for &block in &graph.order {
         function.blocks[block]
             .insts
@@ -133,9 +114,9 @@ fn drop_unused(function: &mut Function, graph: &Graph) {
         let params = function.blocks[block].params.clone();
         if params.iter().any(|&param| !used.contains(param)) {
             function.blocks[block].params.retain(|param| used.contains(*param));
-            for &(from, edge) in &graph.incoming[block] {
+            for incoming in &graph.incoming[block] {
                 let mut kept = params.iter().map(|&param| used.contains(param));
-                function.blocks[from].terminator.edges_mut()[edge].args.retain(|_| kept.next() == Some(true));
+                incoming.edge_mut(function).args.retain(|_| kept.next() == Some(true));
             }
         }
     }
@@ -144,7 +125,7 @@ fn drop_unused(function: &mut Function, graph: &Graph) {
 fn skip_empty_blocks(function: &mut Function, graph: &Graph) {
     for &block in graph.order.iter().rev() {
         let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
-        if !matches!(terminator, Terminator::Invoke { .. }) {
+        if !terminator.is_invoke() {
             for edge in terminator.edges_mut() {
                 // A cold block also says that the way through it is rare.
                 if let BlockData { params, insts, terminator: Terminator::Jump(onward), is_cold: false, .. } =
@@ -170,9 +151,10 @@ fn skip_empty_blocks(function: &mut Function, graph: &Graph) {
 /// Joins each block to the only one that jumps to it, and renumbers the blocks that remain.
 fn merge_chains(function: &mut Function) {
     let graph = Graph::new(function);
-    let (mut aliases, mut blocks) =
-        (Aliases::default(), PrimaryMap::<Block, BlockData>::with_capacity(graph.order.len()));
-    let (mut numbers, mut merged) = (SecondaryMap::<Block, Option<Block>>::new(), EntitySet::<Block>::new());
+    let mut aliases = Aliases::default();
+    let mut blocks = PrimaryMap::<Block, BlockData>::with_capacity(graph.order.len());
+    let mut numbers = SecondaryMap::<Block, Option<Block>>::new();
+    let mut merged = EntitySet::<Block>::new();
     for &block in &graph.order {
         if merged.contains(block) {
             continue;
@@ -183,18 +165,21 @@ fn merge_chains(function: &mut Function) {
         {
             merged.insert(*target);
             let next = std::mem::take(&mut function.blocks[*target]);
-            next.params.iter().zip(args).for_each(|(&param, &arg)| aliases.set(param, arg));
+            for (&param, &arg) in next.params.iter().zip(args) {
+                aliases.set(param, arg);
+            }
             data.insts.extend(next.insts);
-            (data.terminator, data.span, data.is_cold) = (next.terminator, next.span, data.is_cold | next.is_cold);
+            data.terminator = next.terminator;
+            data.span = next.span;
+            data.is_cold |= next.is_cold;
         }
         numbers[block] = Some(blocks.push(data));
     }
     for data in blocks.values_mut() {
         aliases.apply(data);
-        data.terminator
-            .edges_mut()
-            .iter_mut()
-            .for_each(|edge| edge.target = numbers[edge.target].expect("a target is reachable"));
+        for edge in data.terminator.edges_mut() {
+            edge.target = numbers[edge.target].expect("a target is reachable");
+        }
     }
     function.blocks = blocks;
 }

@@ -3,10 +3,10 @@
 //! A rare path goes on in a copy of the loop, finishes its turn there, and starts the fast version anew. The fast
 //! version then has no merges that lose a tag and no calls that forget a length.
 
+use super::aliases::Aliases;
 use super::duplicate::Copies;
 use super::hoisting::{hoist, settled_tag};
-use super::numbering::block_writes;
-use super::tidy::{Aliases, forward_single_values};
+use super::tidy::forward_single_values;
 use crate::graph::{Dominators, Graph, Loop, LoopTree};
 use crate::ir::{Block, BoxCall, Call, Callee, Edge, Function, Op, Places, Terminator};
 use rustc_hash::FxHashMap;
@@ -40,12 +40,15 @@ pub fn version_loops(function: &mut Function) -> bool {
     forward_single_values(function, &graph);
     let (tree, mut aliases) = (LoopTree::new(&graph, &Dominators::new(&graph)), Aliases::default());
     for Versioned { header, preheader } in versioned {
-        if let Some(fast) = tree.innermost[header].map(|index| &tree.loops[index]).filter(|fast| fast.header == header)
+        if let Some(fast) = tree.innermost[header].map(|index| &tree.loops[index])
+            && fast.header == header
         {
             hoist(function, &graph, fast, preheader, &mut aliases);
         }
     }
-    function.blocks.values_mut().for_each(|block| aliases.apply(block));
+    for block in function.blocks.values_mut() {
+        aliases.apply(block);
+    }
     true
 }
 
@@ -54,7 +57,7 @@ fn is_worth_it(function: &Function, graph: &Graph, inner: &Loop) -> bool {
     let blocks = || inner.blocks.iter().map(|&block| &function.blocks[block]);
     let calls = blocks().filter(|block| !block.is_cold).any(|block| {
         matches!(block.terminator, Terminator::Invoke { call: Call { callee: Callee::Function(_), .. }, .. })
-            || block_writes(block) == Places::ALL
+            || block.writes() == Places::ALL
     });
     let loads = blocks().any(|block| block.insts.iter().any(|inst| matches!(inst.op, Op::BoxCall(BoxCall::Load(_)))));
     let may_gain = || {
@@ -68,8 +71,10 @@ fn is_worth_it(function: &Function, graph: &Graph, inner: &Loop) -> bool {
 fn insert_preheader(function: &mut Function, graph: &Graph, tree: &LoopTree, header: Block) -> Block {
     let types: Vec<_> = function.blocks[header].params.iter().map(|&param| function.ty(param)).collect();
     let preheader = function.new_block(&types, false);
-    for &(from, edge) in graph.incoming[header].iter().filter(|from| tree.innermost[from.0] != tree.innermost[header]) {
-        function.blocks[from].terminator.edges_mut()[edge].target = preheader;
+    for incoming in
+        graph.incoming[header].iter().filter(|incoming| tree.innermost[incoming.from] != tree.innermost[header])
+    {
+        incoming.edge_mut(function).target = preheader;
     }
     preheader
 }
@@ -93,11 +98,17 @@ fn version(function: &mut Function, copies: &mut Copies, inner: &Loop, preheader
     for block in copied {
         let copy = &mut function.blocks[slow[&block]];
         copy.is_cold = true;
-        copy.terminator.edges_mut().iter_mut().for_each(|edge| edge.target = in_copy(edge.target));
+        for edge in copy.terminator.edges_mut() {
+            edge.target = in_copy(edge.target);
+        }
         let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
-        if !matches!(terminator, Terminator::Invoke { .. }) {
-            let is_rare = |edge: &&mut Edge| function.blocks[block].is_cold || function.blocks[edge.target].is_cold;
-            terminator.edges_mut().iter_mut().filter(is_rare).for_each(|edge| edge.target = in_copy(edge.target));
+        if !terminator.is_invoke() {
+            for edge in terminator.edges_mut() {
+                let is_rare = function.blocks[block].is_cold || function.blocks[edge.target].is_cold;
+                if is_rare {
+                    edge.target = in_copy(edge.target);
+                }
+            }
         }
         function.blocks[block].terminator = terminator;
     }
