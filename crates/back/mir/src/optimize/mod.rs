@@ -23,6 +23,36 @@ use meguru_base::{InternalError, guarded};
 /// Verifies the function after the named pass, if that is wanted.
 pub type Check<'c> = &'c dyn Fn(&'static str, &Function) -> Result<(), InternalError>;
 
+#[derive(Clone, Copy)]
+pub struct Pass {
+    pub name: &'static str,
+    /// Gives whether the function may have changed.
+    pub run: fn(&mut Function) -> bool,
+}
+
+const TIDY: Pass = Pass { name: "tidy", run: tidy::tidy };
+const NUMBER_VALUES: Pass = Pass { name: "number-values", run: numbering::number_values };
+const THREAD_JUMPS: Pass = Pass { name: "thread-jumps", run: threading::thread_jumps };
+const MARK_COLD: Pass = Pass { name: "mark-cold", run: temperature::mark_cold };
+const VERSION_LOOPS: Pass = Pass { name: "version-loops", run: versioning::version_loops };
+const CARRY_FLOATS: Pass = Pass { name: "carry-floats", run: floats::carry_floats };
+const MERGE_COMPARISONS: Pass = Pass { name: "merge-comparisons", run: chains::merge_comparisons };
+const SELECT_VALUES: Pass = Pass { name: "select-values", run: selection::select_values };
+const ROTATE_LOOPS: Pass = Pass { name: "rotate-loops", run: threading::rotate_loops };
+
+/// Every pass, for the tests that run them one at a time.
+pub const PASSES: &[Pass] = &[
+    TIDY,
+    NUMBER_VALUES,
+    THREAD_JUMPS,
+    MARK_COLD,
+    VERSION_LOOPS,
+    CARRY_FLOATS,
+    MERGE_COMPARISONS,
+    SELECT_VALUES,
+    ROTATE_LOOPS,
+];
+
 /// Each round of threading takes a jump past one more branch.
 const THREADING_ROUNDS: usize = 4;
 /// Duplicating blocks in a larger function could take more than linear time.
@@ -31,44 +61,44 @@ const MOST_BLOCKS_TO_DUPLICATE_IN: usize = 16_000;
 pub fn optimize(function: &mut Function, check: Check) -> Result<(), InternalError> {
     let is_worth_duplicating = function.is_hot && function.blocks.len() < MOST_BLOCKS_TO_DUPLICATE_IN;
     let is_hot = function.is_hot;
-    let mut run = |name, pass: fn(&mut Function) -> bool| {
-        let changed = guarded(name, function.span, || pass(function))?;
-        check(name, function).map(|()| changed)
+    let mut run = |pass: Pass| {
+        let changed = guarded(pass.name, function.span, || (pass.run)(function))?;
+        check(pass.name, function).map(|()| changed)
     };
-    run("tidy", tidy::tidy)?;
+    run(TIDY)?;
     if is_hot {
-        run("number-values", numbering::number_values)?;
-        run("tidy", tidy::tidy)?;
+        run(NUMBER_VALUES)?;
+        run(TIDY)?;
     }
     if is_worth_duplicating {
         for _ in 0..THREADING_ROUNDS {
-            if !run("thread-jumps", threading::thread_jumps)? {
+            if !run(THREAD_JUMPS)? {
                 break;
             }
-            run("tidy", tidy::tidy)?;
-            run("number-values", numbering::number_values)?;
-            run("tidy", tidy::tidy)?;
+            run(TIDY)?;
+            run(NUMBER_VALUES)?;
+            run(TIDY)?;
         }
-        run("mark-cold", temperature::mark_cold)?;
-        if run("version-loops", versioning::version_loops)? {
-            run("tidy", tidy::tidy)?;
-            run("number-values", numbering::number_values)?;
-            run("tidy", tidy::tidy)?;
-            if run("carry-floats", floats::carry_floats)? {
-                run("number-values", numbering::number_values)?;
-                run("tidy", tidy::tidy)?;
+        run(MARK_COLD)?;
+        if run(VERSION_LOOPS)? {
+            run(TIDY)?;
+            run(NUMBER_VALUES)?;
+            run(TIDY)?;
+            if run(CARRY_FLOATS)? {
+                run(NUMBER_VALUES)?;
+                run(TIDY)?;
             }
         }
-        if run("merge-comparisons", chains::merge_comparisons)? {
-            run("tidy", tidy::tidy)?;
+        if run(MERGE_COMPARISONS)? {
+            run(TIDY)?;
         }
-        while run("select-values", selection::select_values)? {
-            run("tidy", tidy::tidy)?;
+        while run(SELECT_VALUES)? {
+            run(TIDY)?;
         }
-        if run("rotate-loops", threading::rotate_loops)? {
-            run("tidy", tidy::tidy)?;
+        if run(ROTATE_LOOPS)? {
+            run(TIDY)?;
         }
     }
-    run("mark-cold", temperature::mark_cold)?;
+    run(MARK_COLD)?;
     Ok(())
 }
