@@ -129,12 +129,12 @@ impl Lowerer<'_> {
         Held::new(Repr::Bool, &[self.compare_with(Compare::Eq, length, 0)])
     }
 
-    pub fn element(&mut self, array: Var, index: Var, wanted: Repr) -> Held {
+    pub fn element(&mut self, [array, index]: [Var; 2], wanted: Repr) -> Held {
         let (array, index) = (self.array(array), self.bits(index));
         self.read(array, index, wanted, false)
     }
 
-    pub fn array_get(&mut self, array: Var, index: Var, wanted: Repr) -> Held {
+    pub fn array_get(&mut self, [array, index]: [Var; 2], wanted: Repr) -> Held {
         let (array, index) = (self.array(array), self.bits(index));
         self.read(array, index, wanted, true)
     }
@@ -197,8 +197,8 @@ impl Lowerer<'_> {
         }
     }
 
-    pub fn array_set(&mut self, args: &[Var], merge: Merge, slow: Block) {
-        let (array, index) = (self.array(args[0]), self.bits(args[1]));
+    pub fn array_set(&mut self, [target, index, stored]: [Var; 3], merge: Merge, slow: Block) {
+        let (array, index) = (self.array(target), self.bits(index));
         let write = |this: &mut Self, value: &Held, is_mixed: bool| {
             let mut old = value.clone();
             if array.is_counted {
@@ -218,16 +218,16 @@ impl Lowerer<'_> {
             this.give(merge, &null);
         };
         if let Some(number) = array.likely_number() {
-            let tag = self.get_as(args[2], Repr::Pair).values[0];
+            let tag = self.get_as(stored, Repr::Pair).values[0];
             let is_number =
                 self.compare_with(Compare::Eq, tag, if number == Repr::Int { abi::TAG_INT } else { abi::TAG_FLOAT });
             self.guard(is_number, slow);
             self.guard_below(index, array, array::NUMBER_LENGTH, slow);
-            let value = self.get_as(args[2], number);
+            let value = self.get_as(stored, number);
             return write(self, &value, false);
         }
         self.guard_below(index, array, array::LENGTH, slow);
-        self.storing(args[0], args[2], slow, write);
+        self.storing(target, stored, slow, write);
     }
 
     fn set_length(&mut self, array: Array, length: Value, value: &Held, is_mixed: bool) {
@@ -243,11 +243,11 @@ impl Lowerer<'_> {
         self.store(array.address, array.header(array::NUMBER_LENGTH), number_length);
     }
 
-    pub fn array_push(&mut self, args: &[Var], merge: Merge, slow: Block) {
-        let array = self.array(args[0]);
+    pub fn array_push(&mut self, [target, stored]: [Var; 2], merge: Merge, slow: Block) {
+        let array = self.array(target);
         let length = self.header(array, array::LENGTH);
         self.guard_below(length, array, array::CAPACITY, slow);
-        self.storing(args[0], args[1], slow, |this, value, is_mixed| {
+        self.storing(target, stored, slow, |this, value, is_mixed| {
             if is_mixed {
                 let (slot, byte) = this.tag_slot(array, length);
                 this.store(slot, byte, value.values[0]);

@@ -2,7 +2,7 @@
 
 use super::builder::{Held, Lowerer, Merge};
 use meguru_abi::{BuiltinId, signature};
-use meguru_cir::ir::{Control, Node};
+use meguru_cir::ir::{Control, Node, Operands};
 use meguru_cir::types::Repr;
 use meguru_mir::build::Build;
 use meguru_mir::ir::{Block, Op, Ty, TypeOp, Values};
@@ -11,50 +11,50 @@ impl<'m> Lowerer<'m> {
     pub fn builtin(&mut self, node: &'m Node, builtin: BuiltinId) -> Held {
         let args = &node.args[..];
         let math = |this: &mut Self, steps: &[TypeOp]| {
-            steps.iter().fold(this.get(args[0]), |value, &op| match op {
+            steps.iter().fold(this.get(args.subject()), |value, &op| match op {
                 TypeOp::ToInt => Held::new(Repr::Int, &[this.compute(Op::TypeOp(op), &value.values, Ty::Int)]),
                 _ => Held::new(Repr::Float, &[this.compute(Op::TypeOp(op), &value.values, Ty::Float)]),
             })
         };
         match builtin {
             // These two are not calls at all: one gives a borrowed element, and the other takes null.
-            BuiltinId::ARRAY_GET => self.array_get(args[0], args[1], self.wanted(node)),
+            BuiltinId::ARRAY_GET => self.array_get(args.named(), self.wanted(node)),
             BuiltinId::STRING_EQUAL => {
-                self.fast_path(node, builtin, |this, merge, slow| this.string_equal(args, merge, slow))
+                self.fast_path(node, builtin, |this, merge, slow| this.string_equal(args.named(), merge, slow))
             }
-            BuiltinId::ARRAY_LENGTH => self.array_length(args[0]),
+            BuiltinId::ARRAY_LENGTH => self.array_length(args.subject()),
             _ if !self.wants_fast_paths => self.call_runtime(node, builtin),
             BuiltinId::ARRAY_NEW if let Some(kind) = node.dst.and_then(|array| self.expected_kind(array)) => {
-                let args = [self.int(kind), self.bits(args[0])];
+                let args = [self.int(kind), self.bits(args.subject())];
                 self.call_extern(BuiltinId::ARRAY_OF_KIND, &args)
             }
-            BuiltinId::ARRAY_IS_EMPTY => self.array_is_empty(args[0]),
+            BuiltinId::ARRAY_IS_EMPTY => self.array_is_empty(args.subject()),
             BuiltinId::ARRAY_SET => {
-                self.fast_path(node, builtin, |this, merge, slow| this.array_set(args, merge, slow))
+                self.fast_path(node, builtin, |this, merge, slow| this.array_set(args.named(), merge, slow))
             }
             BuiltinId::ARRAY_PUSH => {
-                self.fast_path(node, builtin, |this, merge, slow| this.array_push(args, merge, slow))
+                self.fast_path(node, builtin, |this, merge, slow| this.array_push(args.named(), merge, slow))
             }
             BuiltinId::ARRAY_POP => {
-                self.fast_path(node, builtin, |this, merge, slow| this.array_pop(args[0], merge, slow))
+                self.fast_path(node, builtin, |this, merge, slow| this.array_pop(args.subject(), merge, slow))
             }
             BuiltinId::STRING_LENGTH => {
-                self.fast_path(node, builtin, |this, merge, slow| this.string_length(args[0], merge, slow))
+                self.fast_path(node, builtin, |this, merge, slow| this.string_length(args.subject(), merge, slow))
             }
             BuiltinId::STRING_CHAR_AT | BuiltinId::STRING_CHAR_AT_BYTE => {
-                self.fast_path(node, builtin, |this, merge, slow| this.character(args, merge, slow))
+                self.fast_path(node, builtin, |this, merge, slow| this.character(args.named(), merge, slow))
             }
             BuiltinId::STRING_CHAR_CODE_AT => {
-                self.fast_path(node, builtin, |this, merge, slow| this.character_code(args, merge, slow))
+                self.fast_path(node, builtin, |this, merge, slow| this.character_code(args.named(), merge, slow))
             }
             BuiltinId::STRING_SUBSTRING => {
-                self.fast_path(node, builtin, |this, merge, slow| this.substring(args, merge, slow))
+                self.fast_path(node, builtin, |this, merge, slow| this.substring(args.named(), merge, slow))
             }
             BuiltinId::STRING_COMPARE => {
-                self.fast_path(node, builtin, |this, merge, slow| this.compare_characters(args, merge, slow))
+                self.fast_path(node, builtin, |this, merge, slow| this.compare_characters(args.named(), merge, slow))
             }
             BuiltinId::STRING_BYTE_LENGTH => {
-                self.fast_path(node, builtin, |this, merge, slow| this.short_byte_length(args[0], merge, slow))
+                self.fast_path(node, builtin, |this, merge, slow| this.short_byte_length(args.subject(), merge, slow))
             }
             BuiltinId::FLOAT_TO_FLOAT => math(self, &[]),
             BuiltinId::FLOAT_SQRT => math(self, &[TypeOp::Sqrt]),
@@ -95,7 +95,7 @@ impl<'m> Lowerer<'m> {
     }
 
     pub fn run_frame(&mut self, node: &'m Node, control: Control) -> Held {
-        let frame = self.bits(node.args[0]);
+        let frame = self.bits(node.subject());
         let args: &[_] = match control {
             Control::Reset { tag, multi_shot } => &[frame, self.int(tag.0 as u64), self.int(multi_shot.into())],
             Control::Shift { tag } => &[frame, self.int(tag.0 as u64)],

@@ -58,7 +58,9 @@ impl<'m> Lowerer<'m> {
 
     fn jump_to(&mut self, label: Label, args: &[Var]) {
         let values: Values = args.iter().flat_map(|&arg| self.get(arg).values).collect();
-        args.iter().filter(|&&arg| !self.body.vars[arg].borrowed).for_each(|&arg| self.note_given(arg));
+        for &arg in args.iter().filter(|&&arg| !self.body.vars[arg].borrowed) {
+            self.note_given(arg);
+        }
         self.jump(self.label(label).0, &values);
     }
 
@@ -72,7 +74,9 @@ impl<'m> Lowerer<'m> {
     pub fn aside(&mut self, region: &'m [NodeId]) {
         let (mark, span, origin) = (self.history.len(), self.span, self.origin);
         self.seq(region);
-        self.history.drain(mark..).rev().for_each(|(var, values)| self.variables[var] = values);
+        for (var, values) in self.history.drain(mark..).rev() {
+            self.variables[var] = values;
+        }
         (self.span, self.origin) = (span, origin);
     }
 
@@ -82,15 +86,15 @@ impl<'m> Lowerer<'m> {
         while let Some(node) = nodes.next() {
             (self.span, self.origin) = (node.span, node.origin);
             let is_only_branched_on = |next: &&Node| {
-                matches!(next.op, Op::If) && node.dst == Some(next.args[0]) && self.uses[next.args[0]] == 1
+                matches!(next.op, Op::If) && node.dst == Some(next.subject()) && self.uses[next.subject()] == 1
             };
             match &node.op {
                 Op::Test(ty) if let Some(branch) = nodes.next_if(is_only_branched_on) => {
-                    self.branches(branch, |this, arms| this.switch_on_type(node.args[0], &[*ty], arms));
+                    self.branches(branch, |this, arms| this.switch_on_type(node.subject(), &[*ty], arms));
                 }
-                Op::Switch(types) => self.branches(node, |this, arms| this.switch_on_type(node.args[0], types, arms)),
+                Op::Switch(types) => self.branches(node, |this, arms| this.switch_on_type(node.subject(), types, arms)),
                 Op::If => self.branches(node, |this, arms| {
-                    let condition = this.bits(node.args[0]);
+                    let condition = this.bits(node.subject());
                     this.branch(condition, arms[0], arms[1]);
                 }),
                 Op::Join(label) => {
@@ -113,7 +117,7 @@ impl<'m> Lowerer<'m> {
                     self.jump_to(*label, &node.args);
                     self.arrive(*label);
                 }
-                Op::Dispatch(entries) => self.dispatch(node.args[0], entries),
+                Op::Dispatch(entries) => self.dispatch(node.subject(), entries),
                 _ => self.operation(node),
             }
         }

@@ -42,11 +42,9 @@ impl Lowerer<'_> {
     }
 
     pub fn store_value(&mut self, address: Value, offset: i32, value: &Held, places: impl Fn(i32) -> Places) {
-        value
-            .values
-            .iter()
-            .zip((offset..).step_by(8))
-            .for_each(|(&value, offset)| self.store(address, Access::word(offset, places(offset)), value));
+        for (&value, offset) in value.values.iter().zip((offset..).step_by(8)) {
+            self.store(address, Access::word(offset, places(offset)), value);
+        }
     }
 
     pub fn allocate(&mut self, size: u32, class: ClassId, spare: &[Value]) -> Value {
@@ -153,7 +151,9 @@ impl Lowerer<'_> {
             let old = (at.is_counted && !initializes).then(|| this.load_located(object, at));
             let value = this.get_as(value, at.part.repr);
             this.store_value(object, at.part.offset, &value, |offset| at.places(offset));
-            old.into_iter().for_each(|old| this.release_stored(&old, at.is_pointer));
+            if let Some(old) = old {
+                this.release_stored(&old, at.is_pointer);
+            }
             this.null()
         });
     }
@@ -202,7 +202,9 @@ impl Lowerer<'_> {
             let (count, shared) = (this.load(object, COUNT, Ty::Int), this.new_block(&[], false));
             let is_unique = this.compare_with(Compare::Eq, count, 1);
             this.guard(is_unique, shared);
-            taken.iter().for_each(|&part| this.note_taken(part));
+            for &part in taken.iter() {
+                this.note_taken(part);
+            }
             this.release_parts(whole, keys);
             let null = this.int(0);
             if !keeps_cell {
@@ -210,7 +212,9 @@ impl Lowerer<'_> {
             }
             this.jump(merge.block, &[if keeps_cell { object } else { null }]);
             this.enter(shared);
-            taken.iter().for_each(|&part| this.barrier(part, |is_pointer| Barrier::Retain { is_pointer }));
+            for &part in taken.iter() {
+                this.barrier(part, |is_pointer| Barrier::Retain { is_pointer });
+            }
             let fewer = this.binary_with(BinOp::Sub, count, 1);
             this.store(object, COUNT, fewer);
             this.jump(merge.block, &[null]);

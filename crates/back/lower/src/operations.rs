@@ -2,7 +2,7 @@
 
 use super::builder::{Held, Lowerer};
 use meguru_abi as abi;
-use meguru_cir::ir::{Literal, Node, Op, Var};
+use meguru_cir::ir::{Literal, Node, Op, Operands, Var};
 use meguru_cir::types::Repr;
 use meguru_mir::build::Build;
 use meguru_mir::ir;
@@ -12,9 +12,9 @@ use meguru_passes::{consumes, is_load};
 impl<'m> Lowerer<'m> {
     pub fn operation(&mut self, node: &'m Node) {
         if !matches!(node.op, Op::Release) {
-            (0..node.uses().len())
-                .filter(|&index| consumes(self.module, node, index))
-                .for_each(|index| self.note_given(node.args[index]));
+            for index in (0..node.uses().len()).filter(|&index| consumes(self.module, node, index)) {
+                self.note_given(node.args[index]);
+            }
         }
         let result = self.result_of(node);
         if let Some((dst, result)) = node.dst.zip(result) {
@@ -35,9 +35,10 @@ impl<'m> Lowerer<'m> {
         Some(match &node.op {
             Op::Const(literal) => self.literal(literal),
             Op::Unset => self.zero(self.wanted(node)),
-            Op::Copy | Op::Move => self.get(args[0]),
+            Op::Copy | Op::Move => self.get(args.subject()),
             Op::Integer(op) | Op::Float(op) | Op::Number(op) => {
-                let (left, right, wanted) = (self.get(args[0]), self.get(args[1]), self.wanted(node));
+                let [left, right] = args.named().map(|operand| self.get(operand));
+                let wanted = self.wanted(node);
                 match node.op {
                     Op::Integer(_) => self.integer(*op, &left, &right, wanted),
                     Op::Float(_) => self.float(*op, &left, &right),
@@ -45,18 +46,18 @@ impl<'m> Lowerer<'m> {
                 }
             }
             Op::ToFloat => {
-                let number = self.get(args[0]);
+                let number = self.get(args.subject());
                 Held::new(Repr::Float, &[self.float_of(&number)])
             }
-            Op::Test(ty) => self.test(args[0], *ty),
+            Op::Test(ty) => self.test(args.subject(), *ty),
             Op::StackExhausted => boolean(self.emit(ir::Op::Safepoint(Safepoint::StackExhausted), &[], &[Ty::Int])[0]),
-            Op::IsFinalised => boolean(self.is_finalised(args[0])),
+            Op::IsFinalised => boolean(self.is_finalised(args.subject())),
             Op::Allocate(atom) => self.allocate_instance(*atom, node.dst),
             Op::Construct { atom, .. } => self.construct(*atom, node.dst, args),
-            Op::Load(key) => self.load_part(args[0], *key, self.wanted(node)),
-            Op::Element => self.element(args[0], args[1], self.wanted(node)),
+            Op::Load(key) => self.load_part(args.subject(), *key, self.wanted(node)),
+            Op::Element => self.element(args.named(), self.wanted(node)),
             Op::LoadStatic(id) => self.load_slot(self.tables.static_slot(*id)),
-            Op::Dismantle(keys) => self.dismantle(args[0], keys, &args[1..], node.dst.is_some()),
+            Op::Dismantle(keys) => self.dismantle(args.subject(), keys, args.arguments(), node.dst.is_some()),
             Op::Call(callee, _) => self.call(node, *callee),
             Op::Builtin(builtin, _) => self.builtin(node, *builtin),
             Op::Control(control, _) => self.run_frame(node, *control),
@@ -77,23 +78,23 @@ impl<'m> Lowerer<'m> {
         match &node.op {
             Op::Keep => {}
             Op::Unreachable => self.terminate(Terminator::Unreachable),
-            Op::Retain => self.barrier(args[0], |is_pointer| Barrier::Retain { is_pointer }),
-            Op::Release if self.body.vars[args[0]].in_arena => {
-                self.note_given(args[0]);
-                self.release_parts(args[0], &[]);
+            Op::Retain => self.barrier(args.subject(), |is_pointer| Barrier::Retain { is_pointer }),
+            Op::Release if self.body.vars[args.subject()].in_arena => {
+                self.note_given(args.subject());
+                self.release_parts(args.subject(), &[]);
             }
             Op::Release => {
-                let leaf = self.leaf_size(args[0]);
-                self.barrier(args[0], |is_pointer| Barrier::Release { is_pointer, leaf });
+                let leaf = self.leaf_size(args.subject());
+                self.barrier(args.subject(), |is_pointer| Barrier::Release { is_pointer, leaf });
             }
-            Op::FreeCell(size) => self.free_spare_cell(args[0], *size),
-            Op::Store { key, initializes } => self.store_part(args[0], *key, args[1], *initializes),
+            Op::FreeCell(size) => self.free_spare_cell(args.subject(), *size),
+            Op::Store { key, initializes } => self.store_part(args.subject(), *key, args.stored(), *initializes),
             Op::Suspect => {
-                let object = self.bits(args[0]);
+                let object = self.bits(args.subject());
                 self.emit(ir::Op::Safepoint(Safepoint::Suspect), &[object], &[]);
             }
             Op::RunCancellations => self.run_cancellations(),
-            Op::Leave { fails } => self.leave(args[0], *fails),
+            Op::Leave { fails } => self.leave(args.subject(), *fails),
             Op::Restore(_) => self.restore(args),
             Op::Save { state, yields } => self.save(*state, args, *yields),
             other => unreachable!("no pass has lowered {other:?}"),

@@ -50,8 +50,8 @@ impl Lowerer<'_> {
         self.give(merge, &Held::new(Repr::Int, &[length]));
     }
 
-    fn ascii_byte(&mut self, args: &[Var], slow: Block) -> Value {
-        let (text, index) = (self.bits(args[0]), self.bits(args[1]));
+    fn ascii_byte(&mut self, place: [Var; 2], slow: Block) -> Value {
+        let [text, index] = place.map(|operand| self.bits(operand));
         let (length, data) =
             (self.string_field(text, string::ASCII_LENGTH, 4), self.string_field(text, string::DATA, 8));
         let is_inside = self.compare(Compare::UnsignedLt, index, length);
@@ -60,33 +60,34 @@ impl Lowerer<'_> {
         self.emit(Op::BoxCall(BoxCall::StringByte), &[address, text], &[Ty::Int])[0]
     }
 
-    pub fn character_code(&mut self, args: &[Var], merge: Merge, slow: Block) {
-        let byte = self.ascii_byte(args, slow);
+    pub fn character_code(&mut self, place: [Var; 2], merge: Merge, slow: Block) {
+        let byte = self.ascii_byte(place, slow);
         self.give(merge, &Held::new(Repr::Int, &[byte]));
     }
 
-    pub fn character(&mut self, args: &[Var], merge: Merge, slow: Block) {
-        let byte = self.ascii_byte(args, slow);
+    pub fn character(&mut self, place: [Var; 2], merge: Merge, slow: Block) {
+        let byte = self.ascii_byte(place, slow);
         let word = self.binary_with(BinOp::Or, byte, ONE_ASCII_CHARACTER);
         self.give(merge, &Held::new(Repr::Word, &[word]));
     }
 
-    pub fn substring(&mut self, args: &[Var], merge: Merge, slow: Block) {
-        let (start, end, longer) = (self.bits(args[1]), self.bits(args[2]), self.new_block(&[], false));
+    pub fn substring(&mut self, [text, from, to]: [Var; 3], merge: Merge, slow: Block) {
+        let (start, end, longer) = (self.bits(from), self.bits(to), self.new_block(&[], false));
         let length = self.binary(BinOp::Sub, end, start);
         let is_one = self.compare_with(Compare::Eq, length, 1);
         self.guard(is_one, longer);
-        self.character(args, merge, slow);
+        self.character([text, from], merge, slow);
         // If the length turns out to be 1, this goes away; if not, the call is no rarity.
         self.enter(longer);
-        let args = [args[0], args[1], args[2]].map(|arg| self.bits(arg));
+        let args = [self.bits(text), start, end];
         let piece = self.call_extern(BuiltinId::STRING_SUBSTRING, &args);
         self.give(merge, &piece);
     }
 
     /// A short string has one form, so only two strings on the heap, of one length, need a closer look.
-    pub fn string_equal(&mut self, args: &[Var], merge: Merge, slow: Block) {
-        let (left, right, decided) = (self.bits(args[0]), self.bits(args[1]), self.new_block(&[], false));
+    pub fn string_equal(&mut self, texts: [Var; 2], merge: Merge, slow: Block) {
+        let [left, right] = texts.map(|text| self.bits(text));
+        let decided = self.new_block(&[], false);
         self.function.blocks[slow].is_cold = false;
         let [left_length, right_length] = [left, right].map(|text| {
             let is_on_heap = self.is_pointer(text);
@@ -107,12 +108,12 @@ impl Lowerer<'_> {
     }
 
     /// Two single ASCII characters are ordered as their words are. What is compared with one is nearly always another.
-    pub fn compare_characters(&mut self, args: &[Var], merge: Merge, slow: Block) {
-        self.function.blocks[slow].is_cold = args.iter().any(|&text| {
+    pub fn compare_characters(&mut self, texts: [Var; 2], merge: Merge, slow: Block) {
+        self.function.blocks[slow].is_cold = texts.iter().any(|&text| {
             let text = self.bits(text);
             self.function.bits(text).is_some_and(|word| word >> 56 == ONE_ASCII_CHARACTER >> 56)
         });
-        let [left, right] = [args[0], args[1]].map(|text| {
+        let [left, right] = texts.map(|text| {
             let text = self.bits(text);
             let code = self.binary_with(BinOp::Sub, text, ONE_ASCII_CHARACTER);
             let is_character = self.compare_with(Compare::UnsignedLt, code, 0x80);

@@ -55,12 +55,9 @@ impl Lowerer<'_> {
         let target = |kind: Type| have.may_be(kind).then(|| arm_for(kind));
         let mut by_class = FxHashMap::default();
         for (&ty, &arm) in types.iter().zip(arms) {
-            module
-                .facts
-                .types
-                .atoms_of(ty)
-                .iter()
-                .for_each(|&atom| _ = by_class.entry(module.layouts.of[atom].class).or_insert(arm));
+            for &atom in module.facts.types.atoms_of(ty).iter() {
+                by_class.entry(module.layouts.of[atom].class).or_insert(arm);
+            }
         }
         let others = target(Type::UNKNOWN);
         let (mut pointers, mut singletons) =
@@ -155,7 +152,11 @@ impl Lowerer<'_> {
                 let class = class(self);
                 self.switch(class, classes.listed.clone(), last);
             }
-            (only, _) => only.into_iter().for_each(|only| self.jump(only, &[])),
+            (only, _) => {
+                if let Some(only) = only {
+                    self.jump(only, &[]);
+                }
+            }
         }
     }
 }

@@ -2,11 +2,9 @@
 
 use super::Fact;
 use super::expand::Expander;
-use meguru_abi::signature::Builtin;
-use meguru_abi::signature::{Param, Ty};
+use meguru_abi::signature::{Builtin, Param, Ty};
 use meguru_abi::{BuiltinId, ClassId, class};
-use meguru_cir::ir::Control;
-use meguru_cir::ir::{Error, ErrorKind, Op, Var};
+use meguru_cir::ir::{Control, Error, ErrorKind, Op, Operands, Var};
 use meguru_cir::types::{Atom, Key, Shape, Test, Type};
 
 /// The form of a map's method that takes only keys of this one kind.
@@ -62,7 +60,7 @@ impl Expander<'_, '_> {
             .map(|(param, &arg)| self.argument(builtin, param, arg))
             .collect::<Option<_>>()?;
         let container = match builtin.params.first() {
-            Some(Param { ty: Ty::Native(class), .. }) => self.containers(args[0], *class),
+            Some(Param { ty: Ty::Native(class), .. }) => self.containers(args.subject(), *class),
             _ => Vec::new(),
         };
         for (_, &stored) in builtin.params.iter().zip(&args).filter(|(param, _)| param.ty == Ty::Element) {
@@ -141,7 +139,7 @@ impl Expander<'_, '_> {
                 self.type_of(atom)
             }
             Ty::Element => self.elements_of(container),
-            Ty::Same => self.ty(args[0]),
+            Ty::Same => self.ty(args.subject()),
             Ty::ArrayOf(element) => {
                 // An array of arrays has one atom for both levels.
                 let element = self.declared_result(*element, args, container);
@@ -150,7 +148,9 @@ impl Expander<'_, '_> {
             Ty::Json => {
                 let [array, map] = [class::ARRAY, class::MAP].map(|class| self.container_of(class, Type::NEVER));
                 let json = self.facts().join(array, map).with(Type::ANY.primitives());
-                [class::ARRAY, class::MAP].into_iter().for_each(|class| _ = self.container_of(class, json));
+                for class in [class::ARRAY, class::MAP] {
+                    self.container_of(class, json);
+                }
                 json
             }
             Ty::Or(kinds) => kinds.iter().fold(Type::NEVER, |all, &kind| {
@@ -185,15 +185,17 @@ impl Expander<'_, '_> {
                 self.container_of(class::ARRAY, parts)
             }
             BuiltinId::BEGIN_FINI | BuiltinId::HELD_INSTANCES => {
-                let instances = self.passing(args[0], Test::Instance);
+                let instances = self.passing(args.subject(), Test::Instance);
                 let atoms = self.facts().types.atoms_of(instances).clone();
-                atoms.iter().for_each(|&atom| self.facts().raise(Fact::Finalisable(atom)));
+                for &atom in atoms.iter() {
+                    self.facts().raise(Fact::Finalisable(atom));
+                }
                 let fields = self.all_fields(&atoms);
                 let held = self.facts().passing(fields, Test::Instance);
                 if id == BuiltinId::BEGIN_FINI { Type::BOOL } else { self.container_of(class::ARRAY, held) }
             }
             BuiltinId::GENERATOR_NEW => {
-                let body = self.started(args[0]);
+                let body = self.started(args.subject());
                 let (atom, yields) =
                     (self.atom_here(Shape::Native(class::GENERATOR)), self.facts().read(Fact::Yields(body)));
                 let coroutines = &mut self.facts().atoms[atom].coroutines;
@@ -215,7 +217,7 @@ impl Expander<'_, '_> {
             }
             BuiltinId::CONTINUATION_RESUME => self.facts().read(Fact::Answers),
             BuiltinId::WORLD_SPAWN => {
-                let body = self.started(args[0]);
+                let body = self.started(args.subject());
                 let result = self.facts().read(Fact::Result(body));
                 self.facts().flow(Fact::WorldResults, result);
                 return None;
@@ -224,7 +226,9 @@ impl Expander<'_, '_> {
             BuiltinId::WORLD_INBOX => {
                 let [world, inbox] = [class::WORLD, class::CHANNEL].map(|class| self.only_atom(class));
                 let messages = self.elements_of(&[world, inbox]);
-                [world, inbox].into_iter().for_each(|atom| self.facts().flow(Fact::Part(atom, Key::Element), messages));
+                for atom in [world, inbox] {
+                    self.facts().flow(Fact::Part(atom, Key::Element), messages);
+                }
                 self.type_of(inbox)
             }
             _ => return None,

@@ -3,7 +3,7 @@
 use super::Fact;
 use super::expand::Expander;
 use meguru_abi::{BuiltinId, class};
-use meguru_cir::ir::{BinaryOp, Emit, Label, Node, NodeId, Op, Seq, Var};
+use meguru_cir::ir::{BinaryOp, Emit, Label, Node, NodeId, Op, Operands, Seq, Var};
 use meguru_cir::types::{Test, Type};
 
 impl Expander<'_, '_> {
@@ -11,11 +11,11 @@ impl Expander<'_, '_> {
         let regions = &node.regions;
         match &node.op {
             Op::If => {
-                let condition = self.truthy(args[0])?;
+                let condition = self.truthy(args.subject())?;
                 self.choose(condition, |this, taken| this.seq(&regions[usize::from(!taken)]))
             }
             Op::Cases(tests) => {
-                let mut rest = self.ty(args[0]);
+                let mut rest = self.ty(args.subject());
                 let mut arms = Vec::new();
                 for (index, &test) in tests.iter().enumerate() {
                     let passing = self.facts().passing(rest, test);
@@ -23,11 +23,11 @@ impl Expander<'_, '_> {
                     arms.push((passing, index));
                 }
                 arms.push((rest, tests.len()));
-                self.switch(args[0], arms, |this, _, index| this.seq(&regions[index]))
+                self.switch(args.subject(), arms, |this, _, index| this.seq(&regions[index]))
             }
             Op::Block(label) => self.labelled(*label, |this| this.seq(&regions[0])),
             Op::Loop(label) => self.repeat(*label, |this| this.seq(&regions[0])),
-            Op::For(label) => self.walk(*label, args[0], node.dst?, &regions[0]),
+            Op::For(label) => self.walk(*label, args.subject(), node.dst?, &regions[0]),
             Op::Contended => {
                 if self.facts().holds(Fact::Tasks) {
                     let (region, _) = self.branch(|this| this.seq(&regions[0]));
@@ -47,7 +47,9 @@ impl Expander<'_, '_> {
                 let (body, body_goes_on) = self.branch(|this| this.seq(&regions[0]));
                 let failure = node.dst.map(|_| self.builder().body.new_var(Type::FAILURE));
                 let (handler, handler_goes_on) = self.branch(|this| {
-                    node.dst.zip(failure).into_iter().for_each(|(source, failure)| this.define(source, failure));
+                    if let Some((source, failure)) = node.dst.zip(failure) {
+                        this.define(source, failure);
+                    }
                     this.seq(&regions[1])
                 });
                 self.push(node.op.clone(), failure, &[], vec![body, handler]);
@@ -57,7 +59,7 @@ impl Expander<'_, '_> {
             Op::Exit(label) => self.exit(*label),
             op => {
                 if let Op::Return = op {
-                    let (id, ty) = (self.id, self.ty(args[0]));
+                    let (id, ty) = (self.id, self.ty(args.subject()));
                     self.facts().flow(Fact::Result(id), ty);
                 }
                 self.act(op.clone(), args);
@@ -132,7 +134,7 @@ impl Expander<'_, '_> {
         match builder.out.last().map(|&last| &builder.body.nodes[last]) {
             // There was only one way.
             Some(node) if node.dst == Some(result) => {
-                let value = node.args[0];
+                let value = node.subject();
                 builder.out.pop();
                 Some(value)
             }

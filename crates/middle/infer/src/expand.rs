@@ -3,7 +3,7 @@
 use super::prepare::Prepared;
 use super::{Fact, Facts, Solver, Source};
 use cranelift_entity::{EntitySet, SecondaryMap};
-use meguru_cir::ir::{Body, Builder, CloneId, Emit, Error, Label, Literal, Node, NodeId, Op, Seq, Var};
+use meguru_cir::ir::{Body, Builder, CloneId, Emit, Error, Label, Literal, Node, NodeId, Op, Operands, Seq, Var};
 use meguru_cir::program::Program;
 use meguru_cir::types::{Test, Type};
 use rustc_hash::FxHashMap;
@@ -254,7 +254,9 @@ impl Expander<'_, '_> {
     }
 
     pub fn forget(&mut self, keep: usize) {
-        self.narrowings.drain(keep..).for_each(|var| self.narrowed[var] = None);
+        for var in self.narrowings.drain(keep..) {
+            self.narrowed[var] = None;
+        }
     }
 
     fn stop(&mut self) {
@@ -273,7 +275,9 @@ impl Expander<'_, '_> {
                 return self.control(node, &args);
             }
             let value = self.operation(node, &args)?;
-            node.dst.into_iter().for_each(|dst| self.define(dst, value));
+            if let Some(dst) = node.dst {
+                self.define(dst, value);
+            }
             Some(())
         });
         if goes_on.is_none() {
@@ -285,38 +289,41 @@ impl Expander<'_, '_> {
     fn operation(&mut self, node: &Node, args: &[Var]) -> Option<Var> {
         match &node.op {
             Op::Const(literal) => Some(self.literal(literal.clone())),
-            Op::Copy => Some(args[0]),
+            Op::Copy => Some(args.subject()),
             Op::Failure(_) => Some(self.typed(node.op.clone(), args, Type::FAILURE)),
-            Op::Unary(op) => self.unary(*op, args[0]),
-            Op::Binary(op) => self.binary(*op, args[0], args[1]),
-            Op::Member(member) => self.member(*member, args, self.is_dispatcher()),
-            Op::Is(test) => Some(self.test(args[0], *test)),
-            Op::Assume(test) => {
-                let ty = self.passing(args[0], *test);
-                (!ty.is_never()).then(|| self.narrow(args[0], ty))
+            Op::Unary(op) => self.unary(*op, args.subject()),
+            Op::Binary(op) => {
+                let [left, right] = args.named();
+                self.binary(*op, left, right)
             }
-            Op::Annotated(annotation) => self.annotated(args[0], *annotation),
-            Op::Require(test, error) => self.require(args[0], *test, || *error),
-            Op::RangeBound(error) => self.require(args[0], Test::Primitive(Type::INT), || *error),
+            Op::Member(member) => self.member(*member, args, self.is_dispatcher()),
+            Op::Is(test) => Some(self.test(args.subject(), *test)),
+            Op::Assume(test) => {
+                let ty = self.passing(args.subject(), *test);
+                (!ty.is_never()).then(|| self.narrow(args.subject(), ty))
+            }
+            Op::Annotated(annotation) => self.annotated(args.subject(), *annotation),
+            Op::Require(test, error) => self.require(args.subject(), *test, || *error),
+            Op::RangeBound(error) => self.require(args.subject(), Test::Primitive(Type::INT), || *error),
             Op::CallFunction(func) => self.call_function(*func, args),
             Op::Intrinsic(builtin) => self.call_builtin(*builtin, args),
-            Op::Control(control, _) => self.run_frame(*control, args[0]),
+            Op::Control(control, _) => self.run_frame(*control, args.subject()),
             Op::New(id) => self.new_instance(*id, args),
-            Op::Initialise(id) => self.initialise_static(*id, args[0]),
+            Op::Initialise(id) => self.initialise_static(*id, args.subject()),
             Op::Static(id) => self.static_instance(*id),
             Op::Make(shape) => Some(self.make(shape.clone(), args)),
-            Op::SetCell => self.set_cell(args[0], args[1]),
-            Op::Update(names) => self.update(names, args[0], &args[1..]),
+            Op::SetCell => self.set_cell(args.subject(), args.stored()),
+            Op::Update(names) => self.update(names, args.subject(), args.arguments()),
             Op::Start(func) => Some(self.start(*func, args)),
             Op::Continuation => Some(self.continuation()),
             Op::Spent => {
                 self.act(Op::Spent, args);
-                Some(args[0])
+                Some(args.subject())
             }
             Op::Yield(_) => {
-                self.solver.facts.flow(Fact::Yields(self.id), self.builder.body.ty(args[0]));
+                self.solver.facts.flow(Fact::Yields(self.id), self.builder.body.ty(args.subject()));
                 self.act(node.op.clone(), args);
-                Some(args[0])
+                Some(args.subject())
             }
             other => unreachable!("specialize cannot expand {other:?}"),
         }

@@ -165,7 +165,9 @@ impl Facts {
 
     fn wake(&mut self, fact: Fact) {
         let readers = self.slots.get_mut(&fact).map(|slot| std::mem::take(&mut slot.readers));
-        readers.into_iter().flatten().for_each(|reader| self.invalidate(reader));
+        for reader in readers.into_iter().flatten() {
+            self.invalidate(reader);
+        }
     }
 
     pub(super) fn join(&mut self, a: Type, b: Type) -> Type {
@@ -178,7 +180,9 @@ impl Facts {
         if atoms.is_empty() || atoms.len() <= LARGEST_UNION && !ty.may_be(Type::UNKNOWN) {
             return ty;
         }
-        atoms.clone().iter().for_each(|&atom| self.escape(atom));
+        for &atom in atoms.clone().iter() {
+            self.escape(atom);
+        }
         ty.primitives().with(Type::UNKNOWN)
     }
 
@@ -192,7 +196,9 @@ impl Facts {
         if !merges {
             let members = self.members[atom].iter().map(|&name| Test::Member(name));
             let tests: Vec<Test> = members.chain(self.types.atoms[atom].tests.iter().copied()).collect();
-            tests.into_iter().for_each(|test| self.list_escaped(atom, test));
+            for test in tests {
+                self.list_escaped(atom, test);
+            }
         }
         self.atoms[atom].escaped = true;
         self.raise(Fact::HasEscaped(atom));
@@ -266,7 +272,9 @@ impl Facts {
                 }
             }
             Shape::Variant(id) if program.variants[id].named_fields => {
-                program.variants[id].fields.iter().for_each(|field| self.add_member(atom, field.name));
+                for field in program.variants[id].fields.iter() {
+                    self.add_member(atom, field.name);
+                }
             }
             Shape::Native(_) => self.add_member(atom, NATIVE.into()),
             _ => {}
@@ -303,6 +311,8 @@ impl Facts {
     pub(super) fn constructed(&mut self, atom: Atom, initialised: &[Sym]) {
         let always = self.atoms[atom].initialised.get_or_insert_with(|| initialised.to_vec());
         let lost: Vec<Sym> = always.extract_if(.., |name| !initialised.contains(name)).collect();
-        lost.into_iter().for_each(|name| self.flow(Fact::Part(atom, Key::Name(name)), Type::NULL));
+        for name in lost {
+            self.flow(Fact::Part(atom, Key::Name(name)), Type::NULL);
+        }
     }
 }

@@ -62,10 +62,10 @@ impl Search<'_> {
 
     fn node(&mut self, call: &mut Call, node: &Node, mut set: Vec<Sym>) -> State {
         let mentions = node.uses().iter().filter(|var| call.me.contains(var)).count();
-        let on_me = mentions == 1 && call.me.contains(&node.args[0]);
+        let on_me = mentions == 1 && call.me.contains(&node.subject());
         let is_field = |name| self.program.property(self.id, name).is_none();
         let method = match node.op {
-            Op::Member(Member::Method(name)) => self.program.method(self.id, name, node.args.len() - 1),
+            Op::Member(Member::Method(name)) => self.program.method(self.id, name, node.arguments().len()),
             Op::CallFunction(func) => Some(func.def),
             _ => None,
         };

@@ -131,7 +131,9 @@ impl Solver<'_> {
         let previous = self.clones[caller].targets.get(&(node, source)).copied();
         let id = self.choose(caller, source, previous, &args);
         if previous != Some(id) {
-            previous.into_iter().for_each(|previous| self.clones[previous].callers -= 1);
+            if let Some(previous) = previous {
+                self.clones[previous].callers -= 1;
+            }
             self.clones[id].callers += 1;
             self.clones[caller].targets.insert((node, source), id);
         }

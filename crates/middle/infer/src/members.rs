@@ -6,7 +6,7 @@ use super::{Fact, Source};
 use meguru_abi::signature::Ty;
 use meguru_abi::{BuiltinId, class};
 use meguru_base::Sym;
-use meguru_cir::ir::{Emit, Error, ErrorKind, Literal, Member, Op, Var};
+use meguru_cir::ir::{Emit, Error, ErrorKind, Literal, Member, Op, Operands, Var};
 use meguru_cir::program::{BoxId, DefId, Helper};
 use meguru_cir::rules::Provided;
 use meguru_cir::types::{Atom, Key, OWN_TEXT, Shape, Test, Type};
@@ -67,14 +67,14 @@ pub fn no_method(name: Sym, arity: usize) -> Error {
 impl Expander<'_, '_> {
     /// Only with `enumerates` are the unknown objects gone through here, and not in the member's dispatcher.
     pub fn member(&mut self, member: Member, args: &[Var], enumerates: bool) -> Option<Var> {
-        let mut receiver = self.current(args[0]);
+        let mut receiver = self.current(args.subject());
         if let Member::Get { name, .. } | Member::Set { name, .. } | Member::Method(name) = member {
             let what = if let Member::Method(_) = member { "method" } else { "field" };
             let error = || Error::new(ErrorKind::TypeError, format!("null has no {what} `{name}`"));
             receiver = self.expect(receiver, self.ty(receiver).without(Type::NULL), error)?;
         }
         let with_receiver =
-            |receiver| -> Vec<Var> { [receiver].into_iter().chain(args[1..].iter().copied()).collect() };
+            |receiver| -> Vec<Var> { [receiver].into_iter().chain(args.arguments().iter().copied()).collect() };
         let ty = self.ty(receiver);
         if ty.may_be(Type::UNKNOWN) && !enumerates {
             let provided = match member {
@@ -322,17 +322,17 @@ impl Expander<'_, '_> {
 
     /// `atoms` are those that the receiver, the first of `args`, may have.
     fn follow(&mut self, plan: Plan, atoms: &[Atom], args: &[Var]) -> Option<Var> {
-        let receiver = args[0];
-        let with_first = |first| -> Vec<Var> { [first].into_iter().chain(args[1..].iter().copied()).collect() };
+        let receiver = args.subject();
+        let with_first = |first| -> Vec<Var> { [first].into_iter().chain(args.arguments().iter().copied()).collect() };
         match plan {
             Plan::Fail(error) => self.throw(error, &[receiver]),
             Plan::Null => Some(self.null()),
             Plan::Itself => Some(receiver),
             Plan::Boolean(value) => Some(self.boolean(value)),
             Plan::Load(key) => self.load(receiver, atoms, key),
-            Plan::Store(name, declared_by) => self.store(receiver, atoms, name, declared_by, args[1]),
+            Plan::Store(name, declared_by) => self.store(receiver, atoms, name, declared_by, args.stored()),
             Plan::GetByName(name) => self.get_by_name(receiver, atoms, name),
-            Plan::SetByName(name) => self.set_by_name(receiver, name, args[1]),
+            Plan::SetByName(name) => self.set_by_name(receiver, name, args.stored()),
             Plan::GetKey(name, is_method) => {
                 let key = self.name_literal(name);
                 let present = if is_method {
@@ -350,7 +350,7 @@ impl Expander<'_, '_> {
             }
             Plan::SetKey(name) => {
                 let key = self.name_literal(name);
-                self.call_builtin(BuiltinId::MAP_SET, &[receiver, key, args[1]])
+                self.call_builtin(BuiltinId::MAP_SET, &[receiver, key, args.stored()])
             }
             Plan::OpenRecordField(name) => self.open_record_field(receiver, name),
             Plan::OpenRecordHas(name) => {
@@ -361,7 +361,7 @@ impl Expander<'_, '_> {
             Plan::FieldOrMethod(name, atom) => {
                 self.field_over_method(receiver, atom, name, |this| this.make(Shape::Bound(name), &[receiver]))
             }
-            Plan::HideMethod(name) => self.hide_method(receiver, atoms, name, args[1]),
+            Plan::HideMethod(name) => self.hide_method(receiver, atoms, name, args.stored()),
             Plan::Call(def, atom) => {
                 let takes_receiver = !matches!(self.program.defs[def].kind, meguru_cir::program::DefKind::Function(_));
                 self.call(
@@ -437,7 +437,7 @@ impl Expander<'_, '_> {
     }
 
     fn provided(&mut self, method: Provided, args: &[Var]) -> Option<Var> {
-        let (receiver, file) = (args[0], self.builder().span.file);
+        let (receiver, file) = (args.subject(), self.builder().span.file);
         let written = args.get(1).and_then(|name| match self.constants.get(name) {
             Some(Literal::String(text)) => Some(Sym::from(text.as_str())),
             _ => None,

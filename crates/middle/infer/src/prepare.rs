@@ -44,10 +44,12 @@ fn drop_unread_nulls(body: &mut Body) {
         let Some(dst) = node.dst else { return };
         let is_first = seen.insert(dst);
         match node.op {
-            Op::Const(Literal::Null) if assignments[dst] == 1 => drop(nulls.insert(dst)),
+            Op::Const(Literal::Null) if assignments[dst] == 1 => {
+                nulls.insert(dst);
+            }
             Op::Copy
                 if is_first
-                    && nulls.contains(node.args[0])
+                    && nulls.contains(node.subject())
                     && assignments[dst] > 1
                     && body.vars[dst].name.is_some() =>
             {

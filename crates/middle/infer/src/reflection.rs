@@ -11,14 +11,18 @@ use meguru_cir::types::{Atom, Key, Shape, Test, Type};
 impl Expander<'_, '_> {
     /// `args` are a map or an instance, the name, and for `setField` the value.
     pub fn field_by_name(&mut self, written: Option<Sym>, args: &[Var]) -> Option<Var> {
-        let value = args.get(2).copied();
-        self.split(args[0], Test::Native(class::MAP), |this, object, is_map| match written {
+        let (object, name, value) = match *args {
+            [object, name] => (object, name, None),
+            [object, name, value] => (object, name, Some(value)),
+            _ => unreachable!("planned for these arities"),
+        };
+        self.split(object, Test::Native(class::MAP), |this, object, is_map| match written {
             _ if is_map => this.call_builtin(
                 if value.is_some() { BuiltinId::MAP_SET } else { BuiltinId::MAP_GET },
-                &[&[object], &args[1..]].concat(),
+                &[object, name].into_iter().chain(value).collect::<Vec<_>>(),
             ),
             Some(name) => this.access(object, name, value),
-            None => this.computed_field(object, args[1], value),
+            None => this.computed_field(object, name, value),
         })
     }
 
@@ -97,7 +101,9 @@ impl Expander<'_, '_> {
         };
         let (ty, mut keys) = (self.ty(value), self.facts().atoms[atom].keys.clone());
         keys.retain(|key| !matches!(key, Key::Name(name) if ruled.contains(name) || name.as_str().starts_with('#')));
-        keys.into_iter().chain([Key::Element]).for_each(|key| self.facts().flow(Fact::Part(atom, key), ty));
+        for key in keys.into_iter().chain([Key::Element]) {
+            self.facts().flow(Fact::Part(atom, key), ty);
+        }
         self.facts().flow(Fact::Computed, ty);
         self.giving(Op::builtin(BuiltinId::SET_FIELD), &[object, name, value], Type::NULL)
     }

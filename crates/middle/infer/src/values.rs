@@ -117,7 +117,9 @@ impl Expander<'_, '_> {
                 .into_iter()
                 .flat_map(|id| &program.boxes[id].fields)
                 .map(|field| field.name);
-            declared.chain(initialised.iter().copied()).for_each(|name| self.facts().place(atom, Key::Name(name)));
+            for name in declared.chain(initialised.iter().copied()) {
+                self.facts().place(atom, Key::Name(name));
+            }
         }
         (atom, steps)
     }

@@ -18,12 +18,12 @@ fn run(_: &Module, scc: &mut Scc) {
         function.body.rewrite(|builder: &mut Builder, id| {
             let store = builder.body.nodes[id].clone();
             if let Op::Store { .. } = store.op
-                && assignments[store.args[0]] == 1
+                && assignments[store.subject()] == 1
                 && let Some(at) = first_concatenation(&builder.body, &builder.out, &store)
             {
                 let emptying = builder.region(|builder| {
                     let empty = builder.constant(Literal::String("".into()));
-                    builder.act(store.op, &[store.args[0], empty]);
+                    builder.act(store.op.clone(), &[store.subject(), empty]);
                 });
                 builder.out.splice(at..at, emptying);
             }
@@ -40,7 +40,8 @@ fn is_concatenation(node: &Node) -> bool {
 /// read the field.
 fn first_concatenation(body: &Body, before: &Seq, store: &Node) -> Option<usize> {
     let Op::Store { key, .. } = store.op else { return None };
-    let (object, mut text, mut first) = (store.args[0], store.args[1], None);
+    let [object, mut text] = store.operands();
+    let mut first = None;
     let recent =
         before.iter().enumerate().rev().take(FURTHEST).map(|(at, &id): (usize, &NodeId)| (at, &body.nodes[id]));
     let mut is_harmless = true;
@@ -51,7 +52,7 @@ fn first_concatenation(body: &Body, before: &Seq, store: &Node) -> Option<usize>
                 return first.filter(|_| loaded == key && body.ty(text).may_be(Type::STRING));
             }
             _ if node.dst == Some(text) && is_concatenation(node) && is_harmless => {
-                (text, first) = (node.args[0], Some(at))
+                (text, first) = (node.subject(), Some(at))
             }
             Op::Load(loaded) => is_harmless &= loaded != key,
             Op::Integer(_) | Op::Float(_) | Op::Number(_) => {}

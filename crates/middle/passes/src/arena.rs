@@ -23,9 +23,9 @@ fn run(module: &Module, scc: &mut Scc) {
         let mut changed = false;
         for (function, escaping) in scc.functions.iter().zip(&escaping) {
             let params = confined.get_mut(&function.id).into_iter().flatten().zip(&function.body.params);
-            params
-                .filter(|(_, param)| escaping.contains(**param))
-                .for_each(|(is_confined, _)| changed |= std::mem::take(is_confined));
+            for (is_confined, _) in params.filter(|(_, param)| escaping.contains(**param)) {
+                changed |= std::mem::take(is_confined);
+            }
         }
         if !changed || !scc.functions[0].summary.is_recursive {
             break escaping;
@@ -47,7 +47,9 @@ fn run(module: &Module, scc: &mut Scc) {
                 );
             }
         });
-        placed.into_iter().for_each(|var| function.body.vars[var].in_arena = true);
+        for var in placed {
+            function.body.vars[var].in_arena = true;
+        }
     }
 }
 
@@ -74,7 +76,9 @@ fn escaping(module: &Module, own: &Confined, body: &Body) -> EntitySet<Var> {
         };
         let lost: Vec<Var> =
             node.uses().iter().enumerate().filter(|(index, _)| !only_looks(*index)).map(|(_, &var)| var).collect();
-        lost.into_iter().for_each(|var| _ = escaping.insert(var));
+        for var in lost {
+            escaping.insert(var);
+        }
     }
     escaping
 }

@@ -12,23 +12,30 @@ pub fn splice(
 ) {
     let body = &mut builder.body;
     let (first_var, first_label) = (body.vars.len() as u32, body.label_count);
-    callee.vars.values().for_each(|&info| _ = body.vars.push(info));
+    for &info in callee.vars.values() {
+        body.vars.push(info);
+    }
     body.label_count += callee.label_count;
     let call = body.origins.push(InlinedCall { callee: callee.name, span: builder.span, outer: builder.origin });
     let origin = move |inner: Option<Origin>| {
         Some(inner.map_or(call, |inner| Origin::from_u32(call.as_u32() + 1 + inner.as_u32())))
     };
-    callee
-        .origins
-        .values()
-        .for_each(|&inner| _ = body.origins.push(InlinedCall { outer: origin(inner.outer), ..inner }));
+    for &inner in callee.origins.values() {
+        body.origins.push(InlinedCall { outer: origin(inner.outer), ..inner });
+    }
     let var = move |var: Var| Var::from_u32(first_var + var.as_u32());
-    callee.params.iter().zip(args).for_each(|(&param, &arg)| builder.set(var(param), Op::Copy, &[arg]));
+    for (&param, &arg) in callee.params.iter().zip(args) {
+        builder.set(var(param), Op::Copy, &[arg]);
+    }
     let mut copier = Copier {
         from: Some(callee),
         rename: &mut |_: &mut Builder, node: &mut Node| {
-            node.dst.iter_mut().chain(&mut node.args).for_each(|old| *old = var(*old));
-            node.op.label_mut().into_iter().for_each(|label| *label = Label::from_u32(first_label + label.as_u32()));
+            for old in node.dst.iter_mut().chain(&mut node.args) {
+                *old = var(*old);
+            }
+            if let Some(label) = node.op.label_mut() {
+                *label = Label::from_u32(first_label + label.as_u32());
+            }
             node.origin = origin(node.origin);
         },
         special,
@@ -46,7 +53,9 @@ pub fn duplicate(
 ) -> Seq {
     let mut labels = FxHashMap::default();
     let rename = &mut |builder: &mut Builder, node: &mut Node| {
-        node.dst.iter_mut().chain(&mut node.args).for_each(|var| *var = renamed.get(var).copied().unwrap_or(*var));
+        for var in node.dst.iter_mut().chain(&mut node.args) {
+            *var = renamed.get(var).copied().unwrap_or(*var);
+        }
         let defines_label = !node.regions.is_empty();
         if let Some(label) = node.op.label_mut() {
             if defines_label {
@@ -72,7 +81,9 @@ impl<R: FnMut(&mut Builder, &mut Node), S: FnMut(&mut Builder, &Node) -> bool> C
                 (self.rename)(builder, &mut node);
                 (builder.span, builder.origin) = (node.span, node.origin);
                 if !(self.special)(builder, &node) {
-                    node.regions.iter_mut().for_each(|region| *region = self.seq(builder, region));
+                    for region in node.regions.iter_mut() {
+                        *region = self.seq(builder, region);
+                    }
                     let id = builder.body.nodes.push(node);
                     builder.keep(id);
                 }

@@ -43,7 +43,7 @@ fn move_up(module: &Module, builder: &mut Builder, check: NodeId) {
 /// The position just after the node that computes what is checked, if the check can go there.
 fn after_its_operand(module: &Module, builder: &Builder, check: NodeId) -> Option<usize> {
     let body = &builder.body;
-    let operand = body.nodes[check].args[0];
+    let operand = body.nodes[check].subject();
     // An assignment to a variable is seen by handlers, so only temporaries are passed.
     let may_pass = |node: &Node| match node.op {
         Op::Expect(..) => true,

@@ -53,7 +53,7 @@ pub fn of_node(module: &Module, own: Effects, body: &Body, node: &Node) -> Effec
         Op::RunCancellations => overwriting(Places::ALL),
         Op::Store { key, initializes: false } => {
             let holds_references = |&atom| module.facts.get(Fact::Part(atom, *key)).is_counted();
-            let atoms = module.facts.types.atoms_of(body.ty(node.args[0]));
+            let atoms = module.facts.types.atoms_of(body.ty(node.subject()));
             overwriting(if atoms.iter().any(holds_references) { Places::field(*key) } else { Places::NONE })
         }
         Op::Builtin(BuiltinId::GENERATOR_NEXT | BuiltinId::GENERATOR_DELEGATE, _) => generators(),
@@ -80,7 +80,7 @@ fn declared(module: &Module, body: &Body, node: &Node, id: BuiltinId) -> Effects
         _ if waits || runs_tasks => Places::ALL,
         BuiltinId::SET_FIELD => Places::ALL,
         BuiltinId::ARRAY_PUSH => Places::NONE,
-        _ if changes_array => Places::elements(module, body.ty(node.args[0])),
+        _ if changes_array => Places::elements(module, body.ty(node.subject())),
         _ => Places::NONE,
     };
     Effects { throws: waits || has(signature::Effects::THROWS), waits, shifts: false, runs_tasks, overwrites }
@@ -104,5 +104,7 @@ pub fn infer(module: &Module, scc: &mut Scc) {
     for body in scc.functions.iter().map(|function| &function.body) {
         body.walk(|_, node| effects = effects.and(of_node(module, Effects::default(), body, node)));
     }
-    scc.functions.iter_mut().for_each(|function| function.summary.effects = effects);
+    for function in scc.functions.iter_mut() {
+        function.summary.effects = effects;
+    }
 }

@@ -81,7 +81,9 @@ impl<'m> Search<'m, '_> {
             }
             let inner_fusions = self.found.len();
             let is_loop = matches!(node.op, Op::Loop(_) | Op::Each(_));
-            node.regions.iter().for_each(|region| self.seq(region, if is_loop { Some(id) } else { enclosing }));
+            for region in node.regions.iter() {
+                self.seq(region, if is_loop { Some(id) } else { enclosing });
+            }
             // An inner fusion changes the size and the variables of the body, so this one waits for the next round.
             if matches!(node.op, Op::Each(_)) && self.found.len() == inner_fusions {
                 self.found.extend(self.fusion(node, enclosing).map(|fusion| (id, fusion)));
@@ -129,7 +131,9 @@ fn fuse(builder: &mut Builder, each: NodeId, generator: &Body, args: &[Var], is_
     let (mut assigned, mut uses) = (vec![element], FxHashMap::<Var, u32>::default());
     builder.body.walk_seq(&body, &mut |_, node| {
         assigned.extend(node.dst);
-        node.uses().iter().for_each(|&var| *uses.entry(var).or_default() += 1);
+        for &var in node.uses().iter() {
+            *uses.entry(var).or_default() += 1;
+        }
     });
     assigned.retain(|&var| is_local(var, uses.get(&var).copied().unwrap_or(0)));
     let turn = |builder: &mut Builder, value: Var, next: Label| {
@@ -149,7 +153,7 @@ fn fuse(builder: &mut Builder, each: NodeId, generator: &Body, args: &[Var], is_
         splice(builder, generator, args, &mut |builder, node| {
             match node.op {
                 Op::Return => builder.act(Op::Exit(label), &[]),
-                Op::Yield(_) => builder.block(|builder, next| turn(builder, node.args[0], next)),
+                Op::Yield(_) => builder.block(|builder, next| turn(builder, node.subject(), next)),
                 _ => return false,
             }
             true

@@ -26,7 +26,9 @@ impl HeapGraph {
         // After the atoms: the unknown objects, all objects, and what makes an object observable or cancellable.
         let [unknown, everything, observed, cancelled] = [0, 1, 2, 3].map(|extra| atoms + extra);
         let mut graph = DiGraph::<(), ()>::with_capacity(atoms + 4, atoms * 3);
-        (0..atoms + 4).for_each(|_| _ = graph.add_node(()));
+        for _ in 0..atoms + 4 {
+            graph.add_node(());
+        }
         let mut link = |from: usize, to: usize| _ = graph.add_edge(NodeIndex::new(from), NodeIndex::new(to), ());
         let has_handler = |body: &Body| body.any(|node| matches!(node.op, Op::Cleanup(Cleanup::Handler)));
         let any_handler = facts.get(Fact::Observing) != Type::NEVER && bodies.into_iter().any(has_handler);
@@ -55,13 +57,9 @@ impl HeapGraph {
                             .atoms
                             .keys()
                             .filter(|&atom| target.may_be(Type::UNKNOWN) && facts.atoms[atom].escaped);
-                        facts
-                            .types
-                            .atoms_of(target)
-                            .iter()
-                            .copied()
-                            .chain(unknown_targets)
-                            .for_each(|target| link(target.index(), observed));
+                        for target in facts.types.atoms_of(target).iter().copied().chain(unknown_targets) {
+                            link(target.index(), observed);
+                        }
                     }
                 }
                 Shape::Native(class::HANDLE | class::MAP_WALK) => link(from, observed),
@@ -83,7 +81,9 @@ impl HeapGraph {
                 }
                 _ => {}
             }
-            held.into_iter().flat_map(|ty| nodes_of(facts, ty)).for_each(|to| link(from, to));
+            for to in held.into_iter().flat_map(|ty| nodes_of(facts, ty)) {
+                link(from, to);
+            }
         }
         let (mut components, mut on_cycle) = (vec![0; atoms + 4], vec![false; atoms + 4]);
         for (number, members) in petgraph::algo::kosaraju_scc(&graph).into_iter().enumerate() {
@@ -94,9 +94,9 @@ impl HeapGraph {
         }
         let [observable, cancellable] = [observed, cancelled].map(|target| {
             let mut reaches = vec![false; atoms + 4];
-            Dfs::new(Reversed(&graph), NodeIndex::new(target))
-                .iter(Reversed(&graph))
-                .for_each(|node| reaches[node.index()] = true);
+            for node in Dfs::new(Reversed(&graph), NodeIndex::new(target)).iter(Reversed(&graph)) {
+                reaches[node.index()] = true;
+            }
             reaches
         });
         HeapGraph { components, on_cycle, observable, cancellable }

@@ -93,7 +93,9 @@ fn inline_call(builder: &mut Builder, call: NodeId, callee: &Body) {
         splice(builder, callee, &args, &mut |builder, node| {
             let returns = matches!(node.op, Op::Return);
             if returns {
-                dst.into_iter().for_each(|dst| builder.set(dst, Op::Copy, &node.args));
+                if let Some(dst) = dst {
+                    builder.set(dst, Op::Copy, &node.args);
+                }
                 builder.act(Op::Exit(done), &[]);
             }
             returns

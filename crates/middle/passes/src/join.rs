@@ -11,7 +11,10 @@ pub const PASS: Pass = Pass { name: "joinir", consumes: &[Family::Structured], p
 
 fn run(_: &Module, scc: &mut Scc) {
     for function in &mut scc.functions {
-        function.resumption.iter_mut().chain([&mut function.body]).for_each(join);
+        join(&mut function.body);
+        if let Some(resumption) = &mut function.resumption {
+            join(resumption);
+        }
     }
 }
 
@@ -37,11 +40,17 @@ impl Joiner {
         for &id in seq {
             let (node, start) = (&body.nodes[id], *next);
             *next += 1;
-            node.defs().iter().for_each(|&var| self.assignments[var].push(start));
-            if let Op::Entry(_) = node.op {
-                self.liveness.after[id].iter().for_each(|var| self.assignments[var].push(start));
+            for &var in node.defs().iter() {
+                self.assignments[var].push(start);
             }
-            node.regions.iter().for_each(|region| self.number(body, region, next));
+            if let Op::Entry(_) = node.op {
+                for var in self.liveness.after[id].iter() {
+                    self.assignments[var].push(start);
+                }
+            }
+            for region in node.regions.iter() {
+                self.number(body, region, next);
+            }
             self.extents[id] = start..*next;
         }
     }
@@ -95,7 +104,9 @@ impl Joiner {
             }
             Op::Exit(label) => builder.act(Op::Jump(label), &self.exits[label]),
             Op::Next(label) => {
-                self.steps[label].iter().for_each(|(step, carriers)| builder.act(Op::Jump(*step), carriers))
+                for (step, carriers) in self.steps[label].iter() {
+                    builder.act(Op::Jump(*step), carriers);
+                }
             }
             Op::If | Op::Switch(_) => {
                 let branches: Vec<(Seq, bool)> = regions.into_iter().map(|region| self.seq(builder, region)).collect();

@@ -28,7 +28,7 @@ fn run(module: &Module, scc: &mut Scc) {
             };
             match (&node.op, node.dst) {
                 (Op::Hold, Some(holder)) if observable(body.ty(holder)) => {
-                    let (value, may_cancel) = (node.args[0], cancellable(body.ty(holder)));
+                    let (value, may_cancel) = (node.subject(), cancellable(body.ty(holder)));
                     builder.act(Op::Keep, &[holder]);
                     builder.set(holder, Op::Copy, &[value]);
                     if may_cancel {

@@ -119,7 +119,9 @@ impl Survey<'_> {
                 Op::Return => self.mark(0, ControlAware::Returns),
                 Op::Yield(_) => self.mark(0, ControlAware::Yields),
                 Op::Integer(BinaryOp::Add | BinaryOp::Sub) => {
-                    node.dst.into_iter().for_each(|dst| self.stepped_from[dst] = Some(node.args[0]))
+                    if let Some(dst) = node.dst {
+                        self.stepped_from[dst] = Some(node.subject());
+                    }
                 }
                 _ if effects.shifts || node.op.is_builtin(BuiltinId::CONTINUATION_RESUME) => {
                     self.mark(0, ControlAware::UsesContinuation)
@@ -144,7 +146,9 @@ impl Survey<'_> {
                     }
                 }
             }
-            node.regions.iter().for_each(|region| self.seq(region));
+            for region in node.regions.iter() {
+                self.seq(region);
+            }
             if is_loop {
                 self.open.pop();
             }

@@ -159,7 +159,7 @@ impl<'p> Module<'p> {
             || node.op.is_builtin(BuiltinId::GENERATOR_NEXT)
             || node.op.is_builtin(BuiltinId::GENERATOR_DELEGATE);
         let atoms = if runs_one {
-            self.facts.atoms_passing(body.ty(node.args[0]), Test::Native(class::GENERATOR))
+            self.facts.atoms_passing(body.ty(node.subject()), Test::Native(class::GENERATOR))
         } else {
             Vec::new()
         };
@@ -194,10 +194,14 @@ impl<'p> Module<'p> {
             });
         }
         let mut graph = DiGraph::<(), ()>::new();
-        (0..functions.len()).for_each(|_| _ = graph.add_node(()));
+        for _ in 0..functions.len() {
+            graph.add_node(());
+        }
         for (caller, edges) in edges.iter_mut().enumerate() {
             edges.retain(|edge| reached[edge.0]);
-            edges.iter().for_each(|edge| _ = graph.add_edge(NodeIndex::new(caller), NodeIndex::new(edge.0), ()));
+            for edge in edges.iter() {
+                graph.add_edge(NodeIndex::new(caller), NodeIndex::new(edge.0), ());
+            }
         }
         let mut groups = petgraph::algo::kosaraju_scc(&graph);
         groups.retain(|group| reached[group[0].index()]);
@@ -206,7 +210,9 @@ impl<'p> Module<'p> {
                 summaries[member].is_recursive = group.len() > 1 || edges[member].iter().any(|edge| edge.0 == member);
                 summaries[member].is_hot |= summaries[member].is_recursive;
                 let is_hot = summaries[member].is_hot;
-                edges[member].iter().for_each(|&(callee, in_loop)| summaries[callee].is_hot |= is_hot || in_loop);
+                for &(callee, in_loop) in edges[member].iter() {
+                    summaries[callee].is_hot |= is_hot || in_loop;
+                }
             }
         }
         let mut heights = vec![0; functions.len()];
@@ -252,9 +258,9 @@ impl<'p> Module<'p> {
 fn visit_calls(body: &Body, seq: &[NodeId], in_loop: bool, visit: &mut impl FnMut(&Node, bool)) {
     for node in seq.iter().map(|&id| &body.nodes[id]) {
         visit(node, in_loop);
-        node.regions.iter().for_each(|region| {
-            visit_calls(body, region, in_loop || matches!(node.op, Op::Loop(_) | Op::Each(_)), visit)
-        });
+        for region in node.regions.iter() {
+            visit_calls(body, region, in_loop || matches!(node.op, Op::Loop(_) | Op::Each(_)), visit);
+        }
     }
 }
 

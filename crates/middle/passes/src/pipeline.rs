@@ -130,7 +130,9 @@ fn run(module: &mut Module, pass: &Pass, allowed: &[Family], handlers_remain: bo
         } else {
             sccs.iter_mut().try_for_each(run_one)?;
         }
-        module.levels[level].iter().zip(sccs).for_each(|(&index, scc)| module.sccs[index] = scc);
+        for (&index, scc) in module.levels[level].iter().zip(sccs) {
+            module.sccs[index] = scc;
+        }
     }
     Ok(())
 }

@@ -67,15 +67,14 @@ impl<'m> Replacer<'m> {
         }
         let is_link = |node: &Node| {
             matches!(node.op, Op::Copy)
-                && body.ty(node.args[0]).has_objects()
+                && body.ty(node.subject()).has_objects()
                 && node.dst.is_some_and(|dst| body.ty(dst).has_objects())
         };
         let mut sets = UnionFind::new(body.vars.len());
         body.walk(|_, node| {
-            node.dst
-                .filter(|_| is_link(node))
-                .into_iter()
-                .for_each(|dst| _ = sets.union(dst.index(), node.args[0].index()))
+            if let Some(dst) = node.dst.filter(|_| is_link(node)) {
+                sets.union(dst.index(), node.subject().index());
+            }
         });
         let (web_of, mut webs) = (sets.into_labeling(), vec![Web::default(); body.vars.len()]);
         let assignments = body.def_counts();
@@ -85,19 +84,25 @@ impl<'m> Replacer<'m> {
             web.escapes |= !info.ty.only(info.ty).is(Type::NULL.with(Type::UNSET))
                 || module.heap.is_observable(&module.facts, info.ty);
         }
-        body.params.iter().for_each(|param| webs[web_of[param.index()]].escapes = true);
+        for param in body.params.iter() {
+            webs[web_of[param.index()]].escapes = true;
+        }
         // A store into an object that has not been copied yet, and cannot be again, is part of making it.
         let mut unshared = FxHashSet::default();
         body.walk(|_, node| {
             let looks_inside =
                 matches!(node.op, Op::Load(_) | Op::Store { .. } | Op::Test(_) | Op::Switch(_) | Op::Spent | Op::Copy);
-            node.uses().iter().skip(usize::from(looks_inside)).for_each(|var| webs[web_of[var.index()]].escapes = true);
+            for var in node.uses().iter().skip(usize::from(looks_inside)) {
+                webs[web_of[var.index()]].escapes = true;
+            }
             match node.op {
                 Op::Store { .. } => {
-                    webs[web_of[node.args[0].index()]].is_mutable |=
-                        may_be_captured || !unshared.contains(&node.args[0])
+                    webs[web_of[node.subject().index()]].is_mutable |=
+                        may_be_captured || !unshared.contains(&node.subject())
                 }
-                Op::Copy => _ = unshared.remove(&node.args[0]),
+                Op::Copy => {
+                    unshared.remove(&node.subject());
+                }
                 Op::Loop(_) | Op::Each(_) => unshared.clear(),
                 Op::Allocate(_) | Op::Construct { .. } => {
                     unshared.extend(node.dst.filter(|&dst| assignments[dst] == 1))
@@ -232,7 +237,7 @@ impl<'m> Replacer<'m> {
                 let possible = self.module.facts.types.atoms_of(builder.body.ty(object));
                 let Some(atom) = self.atoms(object).into_iter().find(|atom| possible.contains(atom)) else { return };
                 let field = self.field(builder, object, atom, *key);
-                builder.set(field, Op::Copy, &node.args[1..]);
+                builder.set(field, Op::Copy, node.arguments());
             }
             (Op::Test(ty), Some(dst), Some(object)) => {
                 let holds = self.holds(builder, object, *ty);

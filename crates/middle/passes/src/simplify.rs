@@ -30,7 +30,9 @@ pub fn tidy_blocks(body: &mut Body) {
             }
             Op::If | Op::Switch(_) => {
                 let mut regions = std::mem::take(&mut body.nodes[last].regions);
-                regions.iter_mut().for_each(|region| drop_final_exits(body, region, label, exits));
+                for region in regions.iter_mut() {
+                    drop_final_exits(body, region, label, exits);
+                }
                 body.nodes[last].regions = regions;
             }
             _ => {}
@@ -75,7 +77,9 @@ impl Forward<'_> {
     fn seq(&mut self, builder: &mut Builder, seq: Seq) {
         for id in seq {
             let body = &mut builder.body;
-            body.nodes[id].args.iter_mut().for_each(|arg| *arg = self.same_as[*arg].unwrap_or(*arg));
+            for arg in body.nodes[id].args.iter_mut() {
+                *arg = self.same_as[*arg].unwrap_or(*arg);
+            }
             let (node, body) = (&body.nodes[id], &*body);
             let first = node.args.first().map_or(Type::NEVER, |&first| body.ty(first));
             let is_identity = match node.op {
@@ -86,10 +90,10 @@ impl Forward<'_> {
                 (_, Some(dst))
                     if is_identity
                         && self.assignments[dst] == 1
-                        && self.assignments[node.args[0]] == 1
+                        && self.assignments[node.subject()] == 1
                         && self.fits(first, body.ty(dst)) =>
                 {
-                    self.same_as[dst] = Some(node.args[0]);
+                    self.same_as[dst] = Some(node.subject());
                 }
                 (Op::If, _) if first == Type::TRUE || first == Type::FALSE => {
                     let taken = builder.take_regions(id).remove(usize::from(first == Type::FALSE));
@@ -124,7 +128,9 @@ fn drop_unused(module: &Module, body: &mut Body, seq: &mut Seq, uses: &mut Secon
     seq.reverse();
     seq.retain(|&id| {
         let mut regions = std::mem::take(&mut body.nodes[id].regions);
-        regions.iter_mut().rev().for_each(|region| drop_unused(module, body, region, uses));
+        for region in regions.iter_mut().rev() {
+            drop_unused(module, body, region, uses);
+        }
         let node = &mut body.nodes[id];
         node.regions = regions;
         let is_unused = match node.op {
@@ -132,7 +138,9 @@ fn drop_unused(module: &Module, body: &mut Body, seq: &mut Seq, uses: &mut Secon
             _ => is_pure(module, node) && node.dst.is_none_or(|dst| uses[dst] == 0),
         };
         if is_unused {
-            node.uses().iter().for_each(|&var| uses[var] -= 1);
+            for &var in node.uses().iter() {
+                uses[var] -= 1;
+            }
         }
         !is_unused
     });
@@ -145,8 +153,12 @@ fn compact(body: &mut Body) {
         for id in ids {
             let regions = std::mem::take(&mut old.nodes[*id].regions);
             let mut node = Node { regions, ..old.nodes[*id].clone() };
-            node.dst.iter_mut().chain(&mut node.args).for_each(|old_var| var(old, old_var));
-            node.regions.iter_mut().for_each(|region| seq(old, region, nodes, var));
+            for old_var in node.dst.iter_mut().chain(&mut node.args) {
+                var(old, old_var);
+            }
+            for region in node.regions.iter_mut() {
+                seq(old, region, nodes, var);
+            }
             *id = nodes.push(node);
         }
     }
@@ -155,7 +167,9 @@ fn compact(body: &mut Body) {
     let mut renumber =
         |old: &Body, var: &mut Var| *var = *numbers[*var].get_or_insert_with(|| vars.push(old.vars[*var]));
     let (mut params, mut root) = (std::mem::take(&mut body.params), std::mem::take(&mut body.root));
-    params.iter_mut().for_each(|param| renumber(body, param));
+    for param in params.iter_mut() {
+        renumber(body, param);
+    }
     seq(body, &mut root, &mut nodes, &mut renumber);
     (body.params, body.root, body.vars, body.nodes) = (params, root, vars, nodes);
 }

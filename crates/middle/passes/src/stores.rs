@@ -40,11 +40,13 @@ fn seq(module: &Module, builder: &mut Builder, ids: Seq, depth: usize, fresh: &m
                 _ => None,
             };
             let only_touches_first = stored.is_some() || matches!(node.op, Op::Load(_));
-            node.uses().iter().skip(usize::from(only_touches_first)).for_each(|var| _ = fresh.remove(var));
-            let container = stored.and_then(|_| fresh.get_mut(&node.args[0]));
+            for var in node.uses().iter().skip(usize::from(only_touches_first)) {
+                fresh.remove(var);
+            }
+            let container = stored.and_then(|_| fresh.get_mut(&node.subject()));
             let is_fresh = container.as_ref().is_some_and(|container| container.depth == depth);
             let may_close_cycle = stored.is_some_and(|at| {
-                !is_fresh && module.heap.may_close_cycle(&module.facts, body.ty(node.args[0]), body.ty(node.args[at]))
+                !is_fresh && module.heap.may_close_cycle(&module.facts, body.ty(node.subject()), body.ty(node.args[at]))
             });
             let runs_later =
                 node.op.is_builtin(BuiltinId::GENERATOR_NEW) || matches!(node.op, Op::Control(Control::Spawn, _));
@@ -61,12 +63,18 @@ fn seq(module: &Module, builder: &mut Builder, ids: Seq, depth: usize, fresh: &m
                 fresh.insert(dst, Fresh { depth, stored: Vec::new() });
                 made.push(dst);
             }
-            first.filter(|_| may_close_cycle).into_iter().for_each(|container| builder.act(Op::Suspect, &[container]));
+            if let Some(container) = first.filter(|_| may_close_cycle) {
+                builder.act(Op::Suspect, &[container]);
+            }
             builder.map_regions(id, |builder, region| seq(module, builder, region, depth + 1, fresh));
             builder.keep(id);
-            changing.into_iter().for_each(|object| builder.act(Op::Suspect, &[object]));
+            if let Some(object) = changing {
+                builder.act(Op::Suspect, &[object]);
+            }
         }
     });
-    made.iter().for_each(|var| _ = fresh.remove(var));
+    for var in made.iter() {
+        fresh.remove(var);
+    }
     region
 }

@@ -37,7 +37,9 @@ fn run(module: &Module, scc: &mut Scc) {
                 return;
             }
             let mut live = liveness.after[id].clone();
-            node.dst.into_iter().for_each(|dst| live.remove(dst));
+            if let Some(dst) = node.dst {
+                live.remove(dst);
+            }
             live.add_all(liveness.entering(id, &node.regions[0]));
             let live: Vec<Var> = live.iter().collect();
             function.states.push(state(&live, surroundings.handled));
@@ -75,9 +77,9 @@ fn resumption(mut body: Body, suspensions: &Suspensions, starts_here: bool) -> B
                 builder.act(Op::Restore(0), &params);
             } else {
                 builder.act(Op::Unreachable, &[]);
-                std::mem::take(&mut builder.body.params)
-                    .into_iter()
-                    .for_each(|param| builder.set(param, Op::Unset, &[]));
+                for param in std::mem::take(&mut builder.body.params) {
+                    builder.set(param, Op::Unset, &[]);
+                }
             }
             builder.out.extend(code);
         })

@@ -12,7 +12,9 @@ pub const PASS: Pass = Pass { name: "tail-calls", consumes: &[], produces: &[], 
 const MOST_TURNS: i64 = 1 << 24;
 
 fn run(_: &Module, scc: &mut Scc) {
-    scc.functions.iter_mut().filter(|function| function.summary.is_recursive).for_each(make_loop);
+    for function in scc.functions.iter_mut().filter(|function| function.summary.is_recursive) {
+        make_loop(function);
+    }
 }
 
 fn make_loop(function: &mut Function) {
@@ -20,7 +22,9 @@ fn make_loop(function: &mut Function) {
     let mut calls = in_tail_position(body);
     let others: Vec<NodeId> =
         calls.iter().filter(|&id| !matches!(body.nodes[id].op, Op::Call(callee, _) if callee == function.id)).collect();
-    others.into_iter().for_each(|id| _ = calls.remove(id));
+    for id in others {
+        calls.remove(id);
+    }
     if calls.iter().next().is_none() {
         return;
     }
@@ -37,7 +41,9 @@ fn make_loop(function: &mut Function) {
         builder.set(turns_left, Op::Integer(BinaryOp::Sub), &[turns_left, one]);
         let is_exhausted = builder.typed(Op::Integer(BinaryOp::Eq), &[turns_left, zero], Type::BOOL);
         builder.if_else(is_exhausted, |builder| builder.fail(Error::stack_overflow(), &[]), |_| {});
-        carriers.iter().for_each(|&(index, carrier)| builder.set(carrier, Op::Copy, &[args[index]]));
+        for &(index, carrier) in carriers.iter() {
+            builder.set(carrier, Op::Copy, &[args[index]]);
+        }
         builder.act(Op::Next(again), &[]);
     });
     super::simplify::tidy_blocks(body);

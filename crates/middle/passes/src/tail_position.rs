@@ -35,8 +35,8 @@ impl Search<'_> {
         let node = &self.body.nodes[id];
         let is_returned = node.dst.is_some_and(|dst| rest == Rest::Return(dst));
         match node.op {
-            Op::Return => return Rest::Return(node.args[0]),
-            Op::Copy if is_returned => return Rest::Return(node.args[0]),
+            Op::Return => return Rest::Return(node.subject()),
+            Op::Copy if is_returned => return Rest::Return(node.subject()),
             Op::Const(Literal::Null) if is_returned => return Rest::ReturnNull,
             Op::Const(_) | Op::Copy | Op::Hold if !is_returned => return rest,
             Op::Exit(label) => return self.after[label],
@@ -49,7 +49,11 @@ impl Search<'_> {
                 self.after[label] = rest;
                 self.seq(&node.regions[0], Rest::Work);
             }
-            Op::If | Op::Switch(_) => node.regions.iter().for_each(|region| _ = self.seq(region, rest)),
+            Op::If | Op::Switch(_) => {
+                for region in node.regions.iter() {
+                    self.seq(region, rest);
+                }
+            }
             _ => {
                 let gives_null = node.dst.is_some_and(|dst| self.body.ty(dst) == Type::NULL);
                 if is_returned || rest == Rest::ReturnNull && gives_null {

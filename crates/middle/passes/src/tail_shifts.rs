@@ -36,7 +36,9 @@ fn visit(body: &Body, seq: &[NodeId], around: Delimiter, see: &mut impl FnMut(No
         let node = &body.nodes[id];
         see(id, node, around);
         let inside = around.filter(|_| !matches!(node.op, Op::Cleanup(Cleanup::Handler)));
-        node.regions.iter().for_each(|region| visit(body, region, inside, see));
+        for region in node.regions.iter() {
+            visit(body, region, inside, see);
+        }
     }
 }
 
@@ -50,10 +52,14 @@ pub fn find_delimiters(module: &mut Module) {
         let (body, mut entered) = (&function.body, FxHashMap::<NodeId, (CloneId, Delimiter)>::default());
         let makers = frame_makers(body);
         visit(body, &body.root, found[function.id].flatten(), &mut |id, node, around| match node.op {
-            Op::Call(callee, _) => _ = entered.insert(id, (callee, around)),
-            Op::Frame(callee) => _ = entered.insert(id, (callee, None)),
+            Op::Call(callee, _) => {
+                entered.insert(id, (callee, around));
+            }
+            Op::Frame(callee) => {
+                entered.insert(id, (callee, None));
+            }
             Op::Control(Control::Reset { tag, multi_shot: false }, _) => {
-                entered.entry(makers[&node.args[0]]).and_modify(|frame| frame.1 = Some(tag));
+                entered.entry(makers[&node.subject()]).and_modify(|frame| frame.1 = Some(tag));
             }
             _ => {}
         });
@@ -82,10 +88,10 @@ fn run(module: &Module, scc: &mut Scc) {
         visit(body, &body.root, summary.delimiter, &mut |id, node, around| {
             if let Op::Control(Control::Shift { tag }, _) = node.op
                 && around.is_some_and(|around| tag.stops_at(around))
-                && let Some(in_place) = in_place(module, &body.nodes[makers[&node.args[0]]])
+                && let Some(in_place) = in_place(module, &body.nodes[makers[&node.subject()]])
             {
                 shifts.insert(id, in_place);
-                frames.insert(makers[&node.args[0]]);
+                frames.insert(makers[&node.subject()]);
             }
         });
         body.rewrite(|builder, id| match shifts.get(&id) {
@@ -107,15 +113,15 @@ fn in_place<'m>(module: &'m Module, frame: &Node) -> Option<InPlace<'m>> {
         let uses_continuation = |from: usize| node.uses().iter().skip(from).any(|&var| Some(var) == continuation);
         match node.op {
             Op::Resumed => continuation = node.dst,
-            _ if node.op.is_builtin(BuiltinId::CONTINUATION_RESUME) && Some(node.args[0]) == continuation => {
+            _ if node.op.is_builtin(BuiltinId::CONTINUATION_RESUME) && Some(node.subject()) == continuation => {
                 is_possible &= last.contains(id) && !uses_continuation(1);
                 answers.extend(node.dst);
             }
             // The body's variables will now end before the rest of the computation, not after it.
             Op::Hold => {
                 is_possible &= uses_continuation(0)
-                    || answers.contains(node.args[0])
-                    || !module.heap.is_observable(&module.facts, body.ty(node.args[0]))
+                    || answers.contains(node.subject())
+                    || !module.heap.is_observable(&module.facts, body.ty(node.subject()))
             }
             _ => {
                 let effects = effects::of_node(module, own, body, node);
@@ -150,7 +156,9 @@ fn replace_shift(builder: &mut Builder, shift: NodeId, in_place: &InPlace) {
                         _ if builder.body.diverges(&builder.out) => {}
                         Op::Resumed => continuation = node.dst,
                         Op::Builtin(..) if node.args.first().copied() == continuation && continuation.is_some() => {
-                            dst.into_iter().for_each(|dst| builder.set(dst, Op::Copy, &node.args[1..]));
+                            if let Some(dst) = dst {
+                                builder.set(dst, Op::Copy, node.arguments());
+                            }
                             builder.act(Op::Exit(resumed), &[]);
                         }
                         Op::Return => {
@@ -172,6 +180,8 @@ fn replace_shift(builder: &mut Builder, shift: NodeId, in_place: &InPlace) {
                 builder.out.extend(code);
             }
         });
-        answer.into_iter().for_each(|answer| leave(builder, answer));
+        if let Some(answer) = answer {
+            leave(builder, answer);
+        }
     });
 }

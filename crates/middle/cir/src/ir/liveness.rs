@@ -33,7 +33,11 @@ impl Liveness {
     /// `assigned` belongs to the innermost loop. Tells whether control can get from the start to the end.
     fn survey(&mut self, body: &Body, seq: &[NodeId], mut is_reached: bool, assigned: &mut Option<VarSet>) -> bool {
         for node in seq.iter().map(|&id| &body.nodes[id]) {
-            assigned.iter_mut().for_each(|assigned| node.defs().iter().for_each(|&var| assigned.insert(var)));
+            for assigned in assigned.iter_mut() {
+                for &var in node.defs().iter() {
+                    assigned.insert(var);
+                }
+            }
             is_reached = match node.op {
                 Op::Exit(label) if is_reached => {
                     self.exited.insert(label);
@@ -46,7 +50,9 @@ impl Liveness {
                     let mut own = Some(VarSet::default());
                     self.survey(body, &node.regions[0], is_reached, &mut own);
                     self.assigned[label] = own.unwrap_or_default();
-                    assigned.iter_mut().for_each(|assigned| assigned.add_all(&self.assigned[label]));
+                    for assigned in assigned.iter_mut() {
+                        assigned.add_all(&self.assigned[label]);
+                    }
                     self.exited.contains(label)
                 }
                 _ => {
@@ -99,11 +105,15 @@ impl Liveness {
                 _ => {
                     let mut live =
                         if matches!(node.op, Op::If | Op::Switch(_)) { VarSet::default() } else { after.clone() };
-                    node.defs().iter().for_each(|&var| live.remove(var));
+                    for &var in node.defs().iter() {
+                        live.remove(var);
+                    }
                     for region in &node.regions {
                         live.add_all(&self.seq(body, region, after.clone(), stands_for));
                     }
-                    node.uses().iter().filter_map(|&var| stands_for(var)).for_each(|var| live.insert(var));
+                    for var in node.uses().iter().filter_map(|&var| stands_for(var)) {
+                        live.insert(var);
+                    }
                     live
                 }
             };

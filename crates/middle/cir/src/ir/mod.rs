@@ -44,7 +44,50 @@ pub struct Node {
     pub origin: Option<Origin>,
 }
 
+/// Names the operands of an operation by their roles.
+pub trait Operands {
+    /// What it acts on: the value that it copies, tests, converts or gives up; the receiver of a member; the object
+    /// of a load or store; the container of a built-in; the frame that it runs.
+    fn subject(&self) -> Var;
+    /// The operands after the subject: the arguments of a method, an index, a stored value.
+    fn arguments(&self) -> &[Var];
+    /// What an assignment stores, which comes last.
+    fn stored(&self) -> Var;
+    /// All the operands of an operation that has a fixed number, for naming them in a pattern.
+    fn named<const N: usize>(&self) -> [Var; N];
+}
+
+impl Operands for [Var] {
+    fn subject(&self) -> Var {
+        self[0]
+    }
+
+    fn arguments(&self) -> &[Var] {
+        &self[1..]
+    }
+
+    fn stored(&self) -> Var {
+        self[self.len() - 1]
+    }
+
+    fn named<const N: usize>(&self) -> [Var; N] {
+        self.try_into().expect("an operation has the operands of its format")
+    }
+}
+
 impl Node {
+    pub fn subject(&self) -> Var {
+        self.args.subject()
+    }
+
+    pub fn arguments(&self) -> &[Var] {
+        self.args.arguments()
+    }
+
+    pub fn operands<const N: usize>(&self) -> [Var; N] {
+        self.args.named()
+    }
+
     /// The variables that it reads. The operands of some nodes only name variables.
     pub fn uses(&self) -> &[Var] {
         match self.op {
@@ -143,14 +186,24 @@ impl Body {
     /// How often each variable is assigned. A parameter is assigned by the call.
     pub fn def_counts(&self) -> SecondaryMap<Var, u32> {
         let mut counts = SecondaryMap::with_capacity(self.vars.len());
-        self.params.iter().for_each(|&param| counts[param] += 1);
-        self.walk(|_, node| node.defs().iter().for_each(|&var| counts[var] += 1));
+        for &param in self.params.iter() {
+            counts[param] += 1;
+        }
+        self.walk(|_, node| {
+            for &var in node.defs().iter() {
+                counts[var] += 1;
+            }
+        });
         counts
     }
 
     pub fn use_counts(&self) -> SecondaryMap<Var, u32> {
         let mut counts = SecondaryMap::with_capacity(self.vars.len());
-        self.walk(|_, node| node.uses().iter().for_each(|&var| counts[var] += 1));
+        self.walk(|_, node| {
+            for &var in node.uses().iter() {
+                counts[var] += 1;
+            }
+        });
         counts
     }
 

@@ -59,7 +59,9 @@ impl VarSet {
 impl FromIterator<Var> for VarSet {
     fn from_iter<I: IntoIterator<Item = Var>>(vars: I) -> VarSet {
         let mut set = VarSet::default();
-        vars.into_iter().for_each(|var| set.insert(var));
+        for var in vars {
+            set.insert(var);
+        }
         set
     }
 }

@@ -86,7 +86,9 @@ impl<'b> Verifier<'b> {
             Op::Join(label) | Op::Step(label) => Some((label, node.args.len())),
             _ => None,
         };
-        defined.into_iter().for_each(|(label, params)| self.enclosing[label] = Some(params));
+        if let Some((label, params)) = defined {
+            self.enclosing[label] = Some(params);
+        }
         match node.op {
             Op::Exit(label) | Op::Next(label) | Op::Jump(label) => self.jump(id, label, node.args.len()),
             Op::Signal(signal) => self.signal(id, signal),
@@ -103,7 +105,9 @@ impl<'b> Verifier<'b> {
         if merges && self.allowed.contains(&Family::Join) {
             self.report(id, Violation::MergeWithoutContinuation);
         }
-        defined.into_iter().for_each(|(label, _)| self.enclosing[label] = None);
+        if let Some((label, _)) = defined {
+            self.enclosing[label] = None;
+        }
         !node.op.diverges() && (open_ends > 0 || !matches!(node.op, Op::If | Op::Switch(_)))
     }
 
@@ -137,7 +141,9 @@ impl<'b> Verifier<'b> {
             self.report(id, Violation::TurnWithoutSignal(label));
         }
         self.dispatched = outer;
-        signals.iter().filter(|signal| signal.target != label).for_each(|&signal| self.signal(id, signal));
+        for &signal in signals.iter().filter(|signal| signal.target != label) {
+            self.signal(id, signal);
+        }
         if !handlers.is_empty() && !self.handlers_remain {
             self.report(id, Violation::HandlerNotNormalized);
         }

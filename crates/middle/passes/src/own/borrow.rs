@@ -32,8 +32,8 @@ pub fn place(module: &Module, body: &Body, load: &Node) -> Places {
     let types = &module.facts.types;
     let is_mutable = |&atom| matches!(types.shape(atom), Shape::Instance(_) | Shape::Cell { .. });
     match load.op {
-        Op::Load(key) if types.atoms_of(body.ty(load.args[0])).iter().any(is_mutable) => Places::field(key),
-        Op::Element | Op::Builtin(BuiltinId::ARRAY_GET, _) => Places::elements(module, body.ty(load.args[0])),
+        Op::Load(key) if types.atoms_of(body.ty(load.subject())).iter().any(is_mutable) => Places::field(key),
+        Op::Element | Op::Builtin(BuiltinId::ARRAY_GET, _) => Places::elements(module, body.ty(load.subject())),
         _ => Places::NONE,
     }
 }
@@ -77,10 +77,14 @@ impl<'b> Timeline<'b> {
                 self.last_use[var] = now;
                 let assigned = self.assignments[var].first().copied().unwrap_or(0);
                 let outermost = self.loops.partition_point(|open| open.0 < assigned);
-                self.loops.get_mut(outermost).into_iter().for_each(|open| open.1.push(var));
+                if let Some(open) = self.loops.get_mut(outermost) {
+                    open.1.push(var);
+                }
             }
             declared.extend(node.defs().iter().filter(|&&var| self.assignments[var].is_empty()));
-            node.defs().iter().for_each(|&var| self.assignments[var].push(now));
+            for &var in node.defs().iter() {
+                self.assignments[var].push(now);
+            }
             for group in effects::of_node(self.module, self.own, body, node).overwrites.groups() {
                 self.overwrites[group].push(now);
             }
@@ -88,17 +92,22 @@ impl<'b> Timeline<'b> {
                 self.suspensions.push(now);
             }
             if let (Op::Spent, Some(_)) = (&node.op, node.dst) {
-                super::count::parts_read_before(body, seq, index)
-                    .for_each(|(_, _, part)| _ = self.taken_out.insert(part));
+                for (_, _, part) in super::count::parts_read_before(body, seq, index) {
+                    self.taken_out.insert(part);
+                }
             }
             let is_loop = matches!(node.op, Op::Loop(_));
             self.loops.extend(is_loop.then_some((now, Vec::new())));
-            node.regions.iter().for_each(|region| self.seq(region));
+            for region in node.regions.iter() {
+                self.seq(region);
+            }
             for var in self.loops.pop_if(|_| is_loop).into_iter().flat_map(|open| open.1) {
                 self.last_use[var] = self.nodes.len();
             }
         }
-        declared.into_iter().for_each(|var: Var| self.scope_end[var] = self.nodes.len());
+        for var in declared {
+            self.scope_end[var] = self.nodes.len();
+        }
     }
 
     /// The one path by which all values of the variable are reached. A variable that is assigned again, as a cursor in
@@ -186,7 +195,7 @@ pub fn infer(module: &Module, function: &mut Function, consumed: &EntitySet<Var>
             continue;
         };
         let Some(path) = timeline.path(var, &paths) else { continue };
-        let is_read_from_cursor = || timeline.is_cursor(node.args[0]) && borrowed.contains(node.args[0]);
+        let is_read_from_cursor = || timeline.is_cursor(node.subject()) && borrowed.contains(node.subject());
         let is_part = timeline.is_cursor(var) || matches!(node.op, Op::Load(_)) && !is_read_from_cursor();
         // Taking a count at once lets the root go, so that the value can be unique by the time it is consumed.
         let outlives_root = path.root.is_some()
@@ -198,7 +207,7 @@ pub fn infer(module: &Module, function: &mut Function, consumed: &EntitySet<Var>
         }
         (roots.of[var], paths[var]) = (path.root, path);
         borrowed.insert(var);
-        if matches!(node.op, Op::Copy) && !timeline.is_cursor(var) && roots.owner(node.args[0]).is_some() {
+        if matches!(node.op, Op::Copy) && !timeline.is_cursor(var) && roots.owner(node.subject()).is_some() {
             roots.whole.insert(var);
         }
     }

@@ -27,7 +27,9 @@ pub fn insert(module: &Module, body: &mut Body, roots: &Roots, consumes: Consume
     let mut counter = Counter { roots, consumes, liveness, cells: FxHashMap::default(), dismantled: EntitySet::new() };
     body.rebuild(|builder, root| {
         let mut held = VarSet::default();
-        builder.body.params.iter().filter_map(|&param| roots.of[param]).for_each(|param| held.insert(param));
+        for param in builder.body.params.iter().filter_map(|&param| roots.of[param]) {
+            held.insert(param);
+        }
         builder.region(|builder| {
             counter.release(builder, &held.without(&counter.liveness.at_entry));
             counter.seq(module, builder, root);
@@ -41,9 +43,9 @@ pub fn parts_read_before<'b>(
     seq: &'b [NodeId],
     index: usize,
 ) -> impl Iterator<Item = (NodeId, Key, Var)> + 'b {
-    let whole = body.nodes[seq[index]].args[0];
+    let whole = body.nodes[seq[index]].subject();
     seq[..index].iter().rev().map_while(move |&id| match body.nodes[id] {
-        Node { op: Op::Load(key), dst: Some(part), ref args, .. } if args[0] == whole => Some((id, key, part)),
+        ref node @ Node { op: Op::Load(key), dst: Some(part), .. } if node.subject() == whole => Some((id, key, part)),
         _ => None,
     })
 }
@@ -69,14 +71,18 @@ impl Counter<'_> {
     }
 
     fn seq(&mut self, module: &Module, builder: &mut Builder, seq: Seq) {
-        (0..seq.len()).for_each(|index| self.settle_spent(module, &mut builder.body, &seq, index));
+        for index in 0..seq.len() {
+            self.settle_spent(module, &mut builder.body, &seq, index);
+        }
         for id in seq {
             builder.locate(id);
             match builder.body.nodes[id].op {
                 Op::Spent => {
                     // Its operand lives on, or is held by something else.
                     builder.body.nodes[id].op = Op::Keep;
-                    builder.body.nodes[id].dst.take().into_iter().for_each(|cell| builder.set(cell, Op::Unset, &[]));
+                    if let Some(cell) = builder.body.nodes[id].dst.take() {
+                        builder.set(cell, Op::Unset, &[]);
+                    }
                     self.operation(module, builder, id);
                 }
                 Op::Dismantle(_) => {
@@ -103,7 +109,7 @@ impl Counter<'_> {
     fn settle_spent(&mut self, module: &Module, body: &mut Body, seq: &[NodeId], index: usize) {
         let (id, node) = (seq[index], &body.nodes[seq[index]]);
         let Op::Spent = node.op else { return };
-        let (whole, after) = (node.args[0], &self.liveness.after[id]);
+        let (whole, after) = (node.subject(), &self.liveness.after[id]);
         let Some(size) = cell_size(module, body.ty(whole)) else { return };
         self.cells.extend(node.dst.map(|cell| (cell, size)));
         if self.roots.owner(whole).is_none_or(|owner| after.contains(owner)) || !module.options.optimize {
@@ -113,7 +119,9 @@ impl Counter<'_> {
         for part in parts_read_before(body, seq, index).filter(|part| self.is_owned(part.2) && after.contains(part.2)) {
             parts.extend(parts.iter().all(|known| known.1 != part.1).then_some(part));
         }
-        parts.iter().for_each(|part| _ = self.dismantled.insert(part.0));
+        for part in parts.iter() {
+            self.dismantled.insert(part.0);
+        }
         let node = &mut body.nodes[id];
         node.dst = node.dst.filter(|&cell| after.contains(cell));
         node.op = Op::Dismantle(parts.iter().map(|part| part.1).collect());
@@ -124,19 +132,23 @@ impl Counter<'_> {
         let on_error = builder.take_regions(id).pop();
         let node = builder.body.nodes[id].clone();
         let owned_dst = node.dst.filter(|&dst| self.is_owned(dst));
-        if matches!(node.op, Op::Copy) && node.dst == Some(node.args[0]) {
-            let dying = self.roots.of[node.args[0]].filter(|&root| !self.liveness.after[id].contains(root));
+        if matches!(node.op, Op::Copy) && node.dst == Some(node.subject()) {
+            let dying = self.roots.of[node.subject()].filter(|&root| !self.liveness.after[id].contains(root));
             return self.release(builder, &dying.into_iter().collect());
         }
         let mut survivors = self.liveness.after[id].clone();
         let is_dst_live = owned_dst.is_some_and(|dst| survivors.contains(dst));
-        node.dst.into_iter().for_each(|dst| survivors.remove(dst));
+        if let Some(dst) = node.dst {
+            survivors.remove(dst);
+        }
         // What must still hold a count once the operation has run.
         let mut held = survivors.clone();
-        on_error.iter().for_each(|region| held.add_all(self.liveness.entering(id, region)));
+        for region in on_error.iter() {
+            held.add_all(self.liveness.entering(id, region));
+        }
 
         let moves = matches!(node.op, Op::Copy)
-            && match (self.roots.owner(node.args[0]), builder.body.ty(node.args[0]).is_counted()) {
+            && match (self.roots.owner(node.subject()), builder.body.ty(node.subject()).is_counted()) {
                 // A value that turns out not to be counted needs no release either.
                 (Some(owner), _) => {
                     !held.contains(owner)
@@ -146,10 +158,9 @@ impl Counter<'_> {
             };
         let consumes = |index: usize| moves || (self.consumes)(&node, index);
         for (index, &arg) in node.args.iter().enumerate() {
-            self.roots.of[arg]
-                .filter(|_| self.roots.owner(arg).is_none() || !consumes(index))
-                .into_iter()
-                .for_each(|root| held.insert(root));
+            if let Some(root) = self.roots.of[arg].filter(|_| self.roots.owner(arg).is_none() || !consumes(index)) {
+                held.insert(root);
+            }
         }
         let mut moved = VarSet::default();
         for (index, &arg) in node.args.iter().enumerate().filter(|(index, _)| consumes(*index)) {

@@ -50,7 +50,7 @@ impl Pairing<'_> {
             let (body, node) = (&builder.body, &builder.body.nodes[id]);
             match node.op {
                 Op::Spent => {
-                    open.extend(cell_size(self.module, body.ty(node.args[0])).map(|size| Offer { spent: id, size }))
+                    open.extend(cell_size(self.module, body.ty(node.subject())).map(|size| Offer { spent: id, size }))
                 }
                 Op::Construct { atom, .. } => {
                     if let Some(at) = open.iter().rposition(|offer| offer.size == self.module.layouts.of[atom].size) {

@@ -14,9 +14,13 @@ pub fn start_unset(body: &mut Body) {
     let mut unassigned = Liveness::new(body, Some).at_entry;
     let assignments = body.def_counts();
     body.walk(|_, node| {
-        node.uses().iter().filter(|&&var| assignments[var] == 0).for_each(|&var| unassigned.insert(var))
+        for &var in node.uses().iter().filter(|&&var| assignments[var] == 0) {
+            unassigned.insert(var);
+        }
     });
-    body.params.iter().for_each(|&param| unassigned.remove(param));
+    for &param in body.params.iter() {
+        unassigned.remove(param);
+    }
     if unassigned.iter().next().is_none() {
         return;
     }
@@ -42,7 +46,9 @@ fn number(
         for &var in node.uses().iter().chain(node.defs()) {
             mentions[var] = Some(mentions[var].as_ref().map_or(start, |extent| *extent.start())..=start);
         }
-        node.regions.iter().for_each(|region| number(body, region, count, nodes, mentions));
+        for region in node.regions.iter() {
+            number(body, region, count, nodes, mentions);
+        }
         nodes[id] = start..=*count;
     }
 }

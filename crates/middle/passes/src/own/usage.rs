@@ -59,26 +59,28 @@ fn consumed(module: &Module, owned: &Owned, body: &Body) -> EntitySet<Var> {
     for node in nodes.into_iter().rev() {
         match (&node.op, node.dst) {
             (Op::Copy, Some(dst)) if body.ty(dst).is_counted() && (consumed.contains(dst) || assignments[dst] > 1) => {
-                consumed.insert(node.args[0]);
+                consumed.insert(node.subject());
             }
             (Op::Spent, Some(_)) => {
-                consumed.insert(node.args[0]);
-                reused.insert(node.args[0]);
+                consumed.insert(node.subject());
+                reused.insert(node.subject());
             }
             // A part that is reused in its turn is only unique if the whole is given up.
             (Op::Load(_), Some(dst))
                 if reused.contains(dst) && super::borrow::place(module, body, node) == crate::places::Places::NONE =>
             {
-                consumed.insert(node.args[0]);
+                consumed.insert(node.subject());
             }
-            _ => (0..node.uses().len())
-                .filter(|&index| owned.consumes(module, node, index))
-                .for_each(|index| _ = consumed.insert(node.args[index])),
+            _ => {
+                for index in (0..node.uses().len()).filter(|&index| owned.consumes(module, node, index)) {
+                    consumed.insert(node.args[index]);
+                }
+            }
         }
         if let (Op::Copy, Some(dst)) = (&node.op, node.dst)
             && reused.contains(dst)
         {
-            reused.insert(node.args[0]);
+            reused.insert(node.subject());
         }
     }
     consumed

@@ -94,11 +94,11 @@ impl<'p> Walk<'_, 'p> {
     /// What each shape of the first operand calls, if `callee` can tell for them all.
     fn callees(&self, node: &Node, callee: impl Fn(&Shape) -> Option<FuncId>) -> Option<Callees> {
         let values = &self.context.values;
-        values.listed(self.types[node.args[0]])?.into_iter().map(|atom| callee(values.table.shape(atom))).collect()
+        values.listed(self.types[node.subject()])?.into_iter().map(|atom| callee(values.table.shape(atom))).collect()
     }
 
     pub fn call_value(&mut self, node: &Node) -> Type {
-        let (program, callee, given) = (self.context.program, self.types[node.args[0]], node.args.len() - 1);
+        let (program, callee, given) = (self.context.program, self.types[node.subject()], node.arguments().len());
         self.expect(node, &[Test::Function, Test::Native(class::CONTINUATION)], "only a function can be called");
         self.resume(node, callee);
         let fitting = |shape: &Shape| match shape {
@@ -107,7 +107,7 @@ impl<'p> Walk<'_, 'p> {
             _ => None,
         };
         if let Some(callees) = self.callees(node, fitting) {
-            return self.call(node, &callees, &node.args[1..]);
+            return self.call(node, &callees, node.arguments());
         }
         let unfit = |shape: &Shape| match shape {
             Shape::Closure(func) if fitting(shape).is_none() => Some(*func),
@@ -123,13 +123,13 @@ impl<'p> Walk<'_, 'p> {
     pub fn call_method(&mut self, node: &Node, name: Sym) -> Type {
         self.note_receiver(node);
         self.expect_comparator(node, name);
-        let (program, receiver, given) = (self.context.program, self.types[node.args[0]], node.args.len() - 1);
+        let (program, receiver, given) = (self.context.program, self.types[node.subject()], node.arguments().len());
         let method = |shape: &Shape| match shape {
             Shape::Instance(id) => program.method(*id, name, given).map(FuncId::from),
             _ => None,
         };
         if let Some(callees) = self.callees(node, method) {
-            return self.call(node, &callees, &node.args[1..]);
+            return self.call(node, &callees, node.arguments());
         }
         if receiver.is_never() || receiver.may_be(Type::UNKNOWN) || self.may_have_undeclared(receiver, name) {
             return Type::ANY;

@@ -34,7 +34,7 @@ impl Walk<'_, '_> {
 
     /// Walks the body of the frame that is the first operand.
     pub fn started(&mut self, node: &Node, continuation: Type) -> Answer {
-        let Some(Node { op: Op::Start(func), args, .. }) = self.assignments.first(node.args[0]) else {
+        let Some(Node { op: Op::Start(func), args, .. }) = self.assignments.first(node.subject()) else {
             unreachable!("a frame is made where it is used")
         };
         let captures = self.operand_types(args);
@@ -66,7 +66,7 @@ impl Walk<'_, '_> {
             }
             match agreed.iter().find(|(other, _)| !self.context.values.related(found, *other)) {
                 Some(&(other, other_span)) => {
-                    _ = self.report(span, Problem::AnswersDiffer { found, other, other_span })
+                    self.report(span, Problem::AnswersDiffer { found, other, other_span });
                 }
                 None => agreed.push((found, span)),
             }
@@ -88,7 +88,9 @@ impl Walk<'_, '_> {
                     Pending::Handler { what, span } => Some(Problem::MultiShotCapture { what, pending: span }),
                     Pending::Delimiter { .. } => None,
                 });
-                handler.into_iter().for_each(|problem| _ = self.report(node.span, problem));
+                if let Some(problem) = handler {
+                    self.report(node.span, problem);
+                }
             }
             Some((_, false)) => {
                 let values = &mut self.context.values;
@@ -111,7 +113,9 @@ impl Walk<'_, '_> {
             return;
         }
         match self.resumed.iter().find(|earlier| earlier.continuation == continuation) {
-            Some(earlier) => _ = self.report(node.span, Problem::ResumedTwice { first: earlier.span }),
+            Some(earlier) => {
+                self.report(node.span, Problem::ResumedTwice { first: earlier.span });
+            }
             None => self.resumed.push(Resumption { continuation, span: node.span }),
         }
     }

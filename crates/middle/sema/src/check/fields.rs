@@ -52,7 +52,7 @@ impl<'p> Walk<'_, 'p> {
 
     pub fn get_field(&mut self, node: &Node, name: Sym, inside: Option<BoxId>) -> Type {
         self.note_receiver(node);
-        let (program, receiver) = (self.context.program, self.types[node.args[0]]);
+        let (program, receiver) = (self.context.program, self.types[node.subject()]);
         let problem = self.unreachable_field(receiver, name, inside).or_else(|| {
             self.for_all(receiver, |values, atom| match values.table.shape(atom) {
                 Shape::Record(names) if super::members(program, &values.table, receiver, Some(name)).is_empty() => {
@@ -81,7 +81,8 @@ impl<'p> Walk<'_, 'p> {
 
     pub fn set_field(&mut self, node: &Node, name: Sym, inside: Option<BoxId>) {
         self.note_receiver(node);
-        let (program, receiver, found) = (self.context.program, self.types[node.args[0]], self.types[node.args[1]]);
+        let [object, value] = node.operands();
+        let (program, receiver, found) = (self.context.program, self.types[object], self.types[value]);
         let misfit = self.for_all(receiver, |values, atom| {
             let (_, field) = values.declared_field(atom, name).filter(|(_, field)| !program.in_library(field.span))?;
             if field.weak {
@@ -99,7 +100,7 @@ impl<'p> Walk<'_, 'p> {
             is_read_only.then_some(Problem::ReadOnly { receiver, name })
         });
         if let Some(problem) = misfit {
-            self.report(self.span_of(node.args[1], node), problem);
+            self.report(self.span_of(value, node), problem);
         } else if let Some(problem) = read_only.or_else(|| self.unreachable_field(receiver, name, inside)) {
             self.report(node.span, problem);
         }
@@ -108,7 +109,7 @@ impl<'p> Walk<'_, 'p> {
     /// `{ base | name: value }`
     pub fn update(&mut self, node: &Node, names: &[Sym]) -> Type {
         self.expect(node, &[Test::Record], "only a record can be updated");
-        let (base, changed) = (self.types[node.args[0]], self.operand_types(&node.args[1..]));
+        let (base, changed) = (self.types[node.subject()], self.operand_types(node.arguments()));
         let records = self.values().narrow(base, Test::Record);
         self.values().across(records, |values, atom| {
             let Shape::Record(kept) = values.table.shape(atom).clone() else { return values.of_test(Test::Record) };

@@ -150,13 +150,13 @@ impl<'p> Walk<'_, 'p> {
 
     pub fn note_receiver(&mut self, node: &Node) {
         if let Some(certain) = &mut self.context.inspected {
-            certain.receivers.push((node.span, self.types[node.args[0]]));
+            certain.receivers.push((node.span, self.types[node.subject()]));
         }
     }
 
     /// Warns if the first operand passes none of the tests.
     pub fn expect(&mut self, node: &Node, tests: &[Test], rule: &'static str) {
-        let found = self.types[node.args[0]];
+        let found = self.types[node.subject()];
         if self.values().fails(found, tests) {
             self.report(node.span, Problem::WrongType(rule, found));
         }
@@ -185,7 +185,7 @@ impl<'p> Walk<'_, 'p> {
         }
         let declaration = self.assignments.first(var).expect("this node assigns it");
         if is_cell || self.assignments.several(var) {
-            let annotation = self.assignments.annotation(declaration.args[0]);
+            let annotation = self.assignments.annotation(declaration.subject());
             ty = self.values().of_annotation(annotation);
         }
         if let Some(certain) = self.context.inspected.as_mut().filter(|_| std::ptr::eq(node, declaration)) {
@@ -206,7 +206,7 @@ impl<'p> Walk<'_, 'p> {
         let reach = std::mem::take(&mut self.reach);
         if reach != Reach::Never {
             match node.op {
-                Op::Return => self.result = self.context.values.union(self.result, self.types[node.args[0]]),
+                Op::Return => self.result = self.context.values.union(self.result, self.types[node.subject()]),
                 Op::Exit(label) => {
                     self.exits[label].count += 1;
                     self.exits[label].reach = self.exits[label].reach.max(reach);
@@ -263,7 +263,7 @@ impl<'p> Walk<'_, 'p> {
 
     fn matching(&mut self, node: &Node, arms: &[Arm]) -> Reach {
         self.context.diagnostics.extend(check_coverage(self.context.program, arms, node.span));
-        let (entered, subject, mut passed) = (self.reach, self.types[node.args[0]], Reach::Never);
+        let (entered, subject, mut passed) = (self.reach, self.types[node.subject()], Reach::Never);
         for (arm, regions) in arms.iter().zip(node.regions.chunks(2)) {
             if let Some((pattern, _)) = &arm.guard {
                 self.bind(pattern, subject);
@@ -285,12 +285,12 @@ impl<'p> Walk<'_, 'p> {
     fn conditional(&mut self, node: &Node) -> Reach {
         let rule = "a condition must be a boolean, a number or a string";
         self.expect(node, &[Test::Primitive(rules::CONDITION)], rule);
-        let decided = self.outcome(node.args[0]);
+        let decided = self.outcome(node.subject());
         let [then, otherwise] =
             [true, false].map(|way| if decided == Some(!way) { self.reach.min(Reach::Guarded) } else { self.reach });
         // `?.` and `??` test a temporary of their own for null.
-        let tested = self.assignments.first(node.args[0]).and_then(|test| match test.op {
-            Op::Is(Test::Primitive(Type::NULL)) => Some(test.args[0]),
+        let tested = self.assignments.first(node.subject()).and_then(|test| match test.op {
+            Op::Is(Test::Primitive(Type::NULL)) => Some(test.subject()),
             _ => None,
         });
         let Some(var) = tested.filter(|&var| self.assignments.body.vars[var].name.is_none()) else {
@@ -344,7 +344,11 @@ impl<'p> Walk<'_, 'p> {
                 self.merge(*var, ty);
                 self.bind(inner, ty);
             }
-            PatternKind::Or(alternatives) => alternatives.iter().for_each(|pattern| self.bind(pattern, ty)),
+            PatternKind::Or(alternatives) => {
+                for pattern in alternatives.iter() {
+                    self.bind(pattern, ty);
+                }
+            }
             PatternKind::Check(checks, parts) => {
                 let Check::Is(test) = checks[0] else { return };
                 let passing = self.values().narrow(ty, test);
@@ -379,7 +383,7 @@ impl<'p> Walk<'_, 'p> {
             Op::Annotated(annotation) => self.annotated(node, *annotation),
             Op::Require(test, _) => self.values().of_test(*test),
             Op::RangeBound(_) => {
-                self.expect_called(node.args[0]);
+                self.expect_called(node.subject());
                 self.expect(node, &[Test::Primitive(Type::INT)], "the bounds of a range must be integers");
                 Type::INT
             }
@@ -400,7 +404,7 @@ impl<'p> Walk<'_, 'p> {
             Op::CallFunction(func) => self.call_function(node, *func),
             Op::Intrinsic(builtin) => {
                 if self.context.program.catalog[*builtin].params.first().is_some_and(|param| param.ty == Ty::Text) {
-                    self.expect_called(node.args[0]);
+                    self.expect_called(node.subject());
                 }
                 self.intrinsic(node, *builtin)
             }
@@ -413,8 +417,9 @@ impl<'p> Walk<'_, 'p> {
     }
 
     fn binary(&mut self, node: &Node, op: BinaryOp) -> Type {
-        let (left, right) = (self.types[node.args[0]], self.types[node.args[1]]);
-        for (operand, other) in [(node.args[0], right), (node.args[1], left)] {
+        let [first, second] = node.operands();
+        let (left, right) = (self.types[first], self.types[second]);
+        for (operand, other) in [(first, right), (second, left)] {
             // Comparing a method with null tests whether it is there.
             if !matches!(op, BinaryOp::Eq | BinaryOp::Ne) || other.is(Type::NUMBER) {
                 self.expect_called(operand);
@@ -423,7 +428,7 @@ impl<'p> Walk<'_, 'p> {
         let divides_by_zero = matches!(op, BinaryOp::Div | BinaryOp::Rem)
             && self
                 .assignments
-                .literal(node.args[1])
+                .literal(second)
                 .is_some_and(|zero| matches!(zero, Literal::Int(0) | Literal::Float(0.0)));
         match rules::binary(op, left, right) {
             _ if left.is_never() || right.is_never() => Type::NEVER,
@@ -434,9 +439,9 @@ impl<'p> Walk<'_, 'p> {
     }
 
     fn annotated(&mut self, node: &Node, annotation: Annotation) -> Type {
-        let found = self.types[node.args[0]];
+        let found = self.types[node.subject()];
         if self.values().misfits(found, annotation.test) {
-            self.report(self.span_of(node.args[0], node), Problem::Mismatch { annotation, found });
+            self.report(self.span_of(node.subject(), node), Problem::Mismatch { annotation, found });
         } else if !found.may_be(Type::UNKNOWN) {
             return self.values().narrow(found, annotation.test).with(found.only(Type::NULL));
         }
@@ -446,7 +451,7 @@ impl<'p> Walk<'_, 'p> {
     /// What a built-in gives is certain only if the language spells it as a constructor.
     fn intrinsic(&mut self, node: &Node, builtin: BuiltinId) -> Type {
         let class = match builtin {
-            BuiltinId::UNSHARED => return self.types[node.args[0]],
+            BuiltinId::UNSHARED => return self.types[node.subject()],
             BuiltinId::ARRAY_NEW => class::ARRAY,
             BuiltinId::MAP_NEW => class::MAP,
             BuiltinId::CHANNEL_NEW => class::CHANNEL,
@@ -464,7 +469,7 @@ impl<'p> Walk<'_, 'p> {
     }
 
     fn member(&mut self, node: &Node, member: Member) -> Type {
-        let receiver = self.types[node.args[0]];
+        let receiver = self.types[node.subject()];
         let containers = [Test::Native(class::ARRAY), Test::Native(class::MAP)];
         match member {
             Member::Get { name, inside } => return self.get_field(node, name, inside),

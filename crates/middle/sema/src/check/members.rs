@@ -39,7 +39,11 @@ pub fn members(program: &Program, table: &TypeTable, ty: Type, wanted: Option<Sy
                 members.of_box(*id);
                 members.provided(&Provided::OF_EVERY_INSTANCE);
             }
-            Shape::Record(names) => names.iter().for_each(|name| members.add(name.as_str(), None, None, None)),
+            Shape::Record(names) => {
+                for name in names.iter() {
+                    members.add(name.as_str(), None, None, None);
+                }
+            }
             Shape::Native(class::OPEN_RECORD) => {}
             Shape::Native(class) => members.of_built_in(Test::Native(*class), Ty::Native(*class)),
             _ => {}
@@ -91,7 +95,9 @@ impl Members<'_> {
                     self.add(name.as_str(), None, Some(program.defs[getter].span), None);
                 }
             }
-            info.fields.iter().for_each(|field| self.add(field.name.as_str(), None, Some(field.span), None));
+            for field in info.fields.iter() {
+                self.add(field.name.as_str(), None, Some(field.span), None);
+            }
         }
     }
 
@@ -101,10 +107,9 @@ impl Members<'_> {
         }
         for (_, builtin) in self.program.catalog.builtins().filter(|(_, builtin)| !builtin.methods.is_empty()) {
             if builtin.params[0].ty == receiver {
-                builtin
-                    .methods
-                    .iter()
-                    .for_each(|name| self.add(name, Some(builtin.params.len() - 1), None, Some(builtin)));
+                for name in builtin.methods.iter() {
+                    self.add(name, Some(builtin.params.len() - 1), None, Some(builtin));
+                }
             }
         }
     }

@@ -68,7 +68,9 @@ pub fn check(program: &Program) -> Checked {
     let parallel = defs.len() >= PARALLEL_DEFS;
     let mut known = Known::default();
     for (id, info) in &program.boxes {
-        info.lineage.iter().for_each(|&ancestor| known.families[ancestor].push(id));
+        for &ancestor in info.lineage.iter() {
+            known.families[ancestor].push(id);
+        }
     }
     let outlines = map(parallel, &defs, |&def| Outline::new(program, &known.families, def));
     let mut diagnostics = program.diagnostics.clone();
@@ -82,7 +84,9 @@ pub fn check(program: &Program) -> Checked {
     for level in levels(program, &defs, &known) {
         let solved = map(parallel, &level, |scc| Context::new(program, &known).solve(scc));
         for (scc, (results, found)) in level.iter().zip(solved) {
-            scc.iter().zip(results).for_each(|(&def, result)| known.results[def] = Some(result));
+            for (&def, result) in scc.iter().zip(results) {
+                known.results[def] = Some(result);
+            }
             diagnostics.extend(found);
         }
     }
@@ -133,7 +137,9 @@ fn levels(program: &Program, defs: &[DefId], known: &Known) -> Vec<Vec<Vec<DefId
     let mut graph = DiGraph::<DefId, ()>::with_capacity(program.defs.len(), 0);
     let nodes: Vec<_> = program.defs.keys().map(|def| graph.add_node(def)).collect();
     for &def in defs {
-        callees(def).for_each(|callee| _ = graph.add_edge(nodes[def.index()], nodes[callee.index()], ()));
+        for callee in callees(def) {
+            graph.add_edge(nodes[def.index()], nodes[callee.index()], ());
+        }
     }
     let mut heights = SecondaryMap::<DefId, usize>::new();
     let mut levels: Vec<Vec<Vec<DefId>>> = Vec::new();
@@ -144,7 +150,9 @@ fn levels(program: &Program, defs: &[DefId], known: &Known) -> Vec<Vec<Vec<DefId
         }
         scc.sort();
         let level = scc.iter().flat_map(|&def| callees(def)).map(|callee| heights[callee]).max().unwrap_or(0);
-        scc.iter().for_each(|&def| heights[def] = level + 1);
+        for &def in scc.iter() {
+            heights[def] = level + 1;
+        }
         levels.resize_with(levels.len().max(level + 1), Vec::new);
         levels[level].push(scc);
     }

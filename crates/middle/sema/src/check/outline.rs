@@ -84,22 +84,24 @@ impl Outline {
                 let mut holds = None;
                 match &node.op {
                     Op::New(id) | Op::Static(id) => holds = Some(*id),
-                    Op::Copy => holds = box_of(node.args[0]),
+                    Op::Copy => holds = box_of(node.subject()),
                     Op::Annotated(annotation) => {
-                        if let Some(at) = body.params.iter().position(|&param| param == node.args[0]) {
+                        if let Some(at) = body.params.iter().position(|&param| param == node.subject()) {
                             signature.params[at] = Some(*annotation);
                         }
                         if let Test::Box(id) = annotation.test {
                             holds = Some(id);
                         }
                     }
-                    Op::Return => signature.result = signature.result.or(assignments.annotation(node.args[0])),
+                    Op::Return => signature.result = signature.result.or(assignments.annotation(node.subject())),
                     Op::CallFunction(func) => outline.callees.push(func.def),
                     Op::Make(Shape::Functions(funcs)) => outline.callees.extend(funcs.iter().map(|func| func.def)),
                     Op::Member(Member::Set { name, .. }) => outline.assigned_fields.push(*name),
                     Op::Member(Member::Method(name)) => {
-                        let family = box_of(node.args[0]).into_iter().flat_map(|id| &families[id]).take(MAX_ATOMS);
-                        outline.callees.extend(family.filter_map(|&id| program.method(id, *name, node.args.len() - 1)));
+                        let family = box_of(node.subject()).into_iter().flat_map(|id| &families[id]).take(MAX_ATOMS);
+                        outline
+                            .callees
+                            .extend(family.filter_map(|&id| program.method(id, *name, node.arguments().len())));
                         if let &[_, field, _] = &node.args[..]
                             && Provided::find(*name, 2) == Some(Provided::SetField)
                         {

@@ -67,8 +67,9 @@ impl Walk<'_, '_> {
 
     pub fn send(&mut self, node: &Node) {
         self.expect(node, &[Test::Native(CHANNEL), Test::Native(WORLD)], "`send` takes a channel or a world");
-        if self.values().native(WORLD) == self.types[node.args[0]] {
-            self.cross(node.span, "this message", self.types[node.args[1]]);
+        let [recipient, message] = node.operands();
+        if self.values().native(WORLD) == self.types[recipient] {
+            self.cross(node.span, "this message", self.types[message]);
         }
     }
 

@@ -61,7 +61,7 @@ impl Walk<'_, '_> {
     pub fn expect_called(&mut self, operand: Var) {
         let Some(read) = self.assignments.temporary(operand) else { return };
         let Op::Member(Member::Get { name, .. }) = read.op else { return };
-        let receiver = self.types[read.args[0]];
+        let receiver = self.types[read.subject()];
         if receiver.may_be(Type::UNKNOWN) || self.may_have_undeclared(receiver, name) {
             return;
         }
@@ -85,7 +85,7 @@ impl Walk<'_, '_> {
 
     /// Warns of a `for` over a box that has no `next()`.
     pub fn expect_next(&mut self, walk: &Node) {
-        let (program, found) = (self.context.program, self.types[walk.args[0]]);
+        let (program, found) = (self.context.program, self.types[walk.subject()]);
         let problem = self.for_all(found, |values, atom| {
             let Shape::Instance(id) = *values.table.shape(atom) else { return None };
             let has = |name: &str| program.method(id, name.into(), 0).is_some();

@@ -39,7 +39,9 @@ fn mark_taken(tree: &Tree, taken: &mut [bool]) {
         Tree::Arm(arm) => taken[*arm] = true,
         Tree::NoMatch => {}
         Tree::Decide { cases, otherwise, .. } => {
-            cases.iter().map(|case| &case.1).chain([&**otherwise]).for_each(|tree| mark_taken(tree, taken))
+            for tree in cases.iter().map(|case| &case.1).chain([&**otherwise]) {
+                mark_taken(tree, taken);
+            }
         }
     }
 }
@@ -49,7 +51,11 @@ fn matched_enum(program: &Program, arms: &[Arm]) -> Option<EnumId> {
     fn enums(program: &Program, pattern: &Pattern, found: &mut Vec<Option<EnumId>>) {
         match &pattern.kind {
             PatternKind::Bind(_, inner) => enums(program, inner, found),
-            PatternKind::Or(alternatives) => alternatives.iter().for_each(|pattern| enums(program, pattern, found)),
+            PatternKind::Or(alternatives) => {
+                for pattern in alternatives.iter() {
+                    enums(program, pattern, found);
+                }
+            }
             PatternKind::Check(checks, _) => found.push(variant(&checks[0]).map(|id| program.variants[id].owner)),
             _ => {}
         }

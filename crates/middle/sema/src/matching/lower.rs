@@ -14,7 +14,7 @@ pub fn lower_matches(body: &mut Body) {
     body.rewrite(|builder, id| {
         let Op::Match(arms) = builder.body.nodes[id].op.clone() else { return builder.keep(id) };
         let mut regions = builder.take_regions(id).into_iter();
-        let subject = builder.body.nodes[id].args[0];
+        let subject = builder.body.nodes[id].subject();
         let subject = builder.value(Op::Copy, &[subject]);
         builder.block(|builder, done| {
             // A guard that fails goes on with the arms after it, so each guard ends a tree.
@@ -43,7 +43,9 @@ fn choose(
     for (arm, label) in arms.iter().zip(labels) {
         let earlier = std::mem::take(&mut builder.out);
         builder.push(Op::Block(label), None, &[], vec![earlier]);
-        arm.guard.iter().for_each(|(pattern, _)| bind(builder, pattern, subject, false));
+        for (pattern, _) in arm.guard.iter() {
+            bind(builder, pattern, subject, false);
+        }
         builder.out.extend(regions.next().into_iter().flatten());
         bind(builder, &arm.pattern, subject, true);
         builder.out.extend(regions.next().into_iter().flatten());
@@ -159,7 +161,9 @@ fn bind(builder: &mut Builder, pattern: &Pattern, value: Var, spends: bool) {
             if spends && matches!(checks[0], Check::Is(Test::Variant(_) | Test::Tuple(_) | Test::Record)) {
                 builder.act(Op::Spent, &[whole]);
             }
-            parts.into_iter().for_each(|(value, pattern)| bind(builder, pattern, value, spends));
+            for (value, pattern) in parts {
+                bind(builder, pattern, value, spends);
+            }
         }
     }
 }

@@ -379,9 +379,9 @@ impl Resolver<'_> {
             let unwrap = |this: &mut Self| this.set(result, Op::Member(Member::Part(Key::Index(0))), &[operand]);
             let mut regions: Vec<_> = present.iter().map(|_| this.region(unwrap)).collect();
             this.block(|this, unwrapped| {
-                regions
-                    .iter_mut()
-                    .for_each(|region| region.extend(this.region(|this| this.act(Op::Exit(unwrapped), &[]))));
+                for region in regions.iter_mut() {
+                    region.extend(this.region(|this| this.act(Op::Exit(unwrapped), &[])));
+                }
                 regions.extend(absent.iter().map(|_| Vec::new()));
                 let error = Error::new(ErrorKind::TypeError, "`?` takes an Option or a Result, not {type}");
                 regions.push(this.region(|this| this.fail(error, &[operand])));

@@ -189,7 +189,9 @@ impl Resolver<'_> {
             Some(_) if self.is_within(Fence::TaskScope) => {
                 self.error(span, "`yield` may not be used inside `task_scope`")
             }
-            Some(function) => drop(self.found_generators.insert(function)),
+            Some(function) => {
+                self.found_generators.insert(function);
+            }
             None if kind == FrameKind::Definition => self.error(span, "`yield` must be inside a function"),
             None => self.error(span, "`yield` may not be used inside `reset`, `shift` or `nowait`"),
         }

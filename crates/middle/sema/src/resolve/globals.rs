@@ -31,13 +31,19 @@ impl<'f> Finder<'f, '_> {
             PatternKind::Or(parts)
             | PatternKind::Tuple(parts)
             | PatternKind::Constructor { payload: Payload::Positional(parts), .. } => {
-                parts.iter().for_each(|part| self.pattern(part))
+                for part in parts.iter() {
+                    self.pattern(part);
+                }
             }
             PatternKind::Record(fields) | PatternKind::Constructor { payload: Payload::Named(fields), .. } => {
-                fields.iter().for_each(|field| self.pattern(&field.1))
+                for field in fields.iter() {
+                    self.pattern(&field.1);
+                }
             }
             PatternKind::Array { elements, rest } => {
-                elements.iter().chain(rest.as_deref()).for_each(|part| self.pattern(part))
+                for part in elements.iter().chain(rest.as_deref()) {
+                    self.pattern(part);
+                }
             }
             PatternKind::Wildcard | PatternKind::Literal(_) | PatternKind::Constructor { .. } => {}
         }
@@ -48,7 +54,9 @@ impl<'f> Finder<'f, '_> {
         let outer = self.declared.len();
         bind(self);
         self.statements(&block.stmts);
-        self.declared.drain(outer..).for_each(|name| _ = self.locals.remove(name));
+        for name in self.declared.drain(outer..) {
+            self.locals.remove(name);
+        }
     }
 
     fn block(&mut self, block: &'f Block) {
@@ -59,7 +67,9 @@ impl<'f> Finder<'f, '_> {
     fn value(&mut self, value: &'f Expr) {
         match &value.kind {
             ExprKind::Match(_, arms) => {
-                arms.iter().for_each(|arm| self.scope(&arm.body, |this| this.pattern(&arm.pattern)))
+                for arm in arms.iter() {
+                    self.scope(&arm.body, |this| this.pattern(&arm.pattern));
+                }
             }
             ExprKind::Block(body) | ExprKind::Reset { body, .. } => self.block(body),
             _ => {}
@@ -81,7 +91,9 @@ impl<'f> Finder<'f, '_> {
             match &stmt.kind {
                 StmtKind::Expr(value) => self.value(value),
                 StmtKind::Local { name, init, .. } => {
-                    init.iter().for_each(|init| self.value(init));
+                    for init in init.iter() {
+                        self.value(init);
+                    }
                     self.local(&name.text);
                 }
                 StmtKind::Nowait { name, .. } => self.local(&name.text),
@@ -100,15 +112,27 @@ impl<'f> Finder<'f, '_> {
                 StmtKind::For(each) => self.scope(&each.body, |this| this.pattern(&each.pattern)),
                 StmtKind::If { arms, otherwise } => {
                     for arm in arms {
-                        self.scope(&arm.body, |this| arm.pattern.iter().for_each(|pattern| this.pattern(pattern)));
+                        self.scope(&arm.body, |this| {
+                            for pattern in arm.pattern.iter() {
+                                this.pattern(pattern);
+                            }
+                        });
                     }
-                    otherwise.iter().for_each(|block| self.block(block));
+                    for block in otherwise.iter() {
+                        self.block(block);
+                    }
                 }
                 StmtKind::Try { body, catches, cleanup } => {
                     for catch in catches {
-                        self.scope(&catch.body, |this| catch.binding.iter().for_each(|name| this.local(&name.text)));
+                        self.scope(&catch.body, |this| {
+                            for name in catch.binding.iter() {
+                                this.local(&name.text);
+                            }
+                        });
                     }
-                    [body].into_iter().chain(cleanup).for_each(|block| self.block(block));
+                    for block in [body].into_iter().chain(cleanup) {
+                        self.block(block);
+                    }
                 }
                 _ => {}
             }

@@ -92,11 +92,17 @@ impl Resolver<'_> {
             StmtKind::Assign { target, op, value } => self.assign(target, *op, value, stmt.span),
             StmtKind::Block(block) => self.statements(block),
             StmtKind::If { arms, otherwise } => self.block(|this, done| {
-                arms.iter().for_each(|arm| this.if_arm(arm, done));
-                otherwise.iter().for_each(|block| this.statements(block));
+                for arm in arms.iter() {
+                    this.if_arm(arm, done);
+                }
+                for block in otherwise.iter() {
+                    this.statements(block);
+                }
             }),
             StmtKind::Loop { label: name, condition, body } => self.repeat(|this, label| {
-                condition.iter().for_each(|condition| this.temporaries(|this| this.branch(condition, false, label)));
+                for condition in condition.iter() {
+                    this.temporaries(|this| this.branch(condition, false, label));
+                }
                 this.within(Enclosing::Loop { name: name.as_ref().map(sym), label, turn: None }, |this| {
                     this.statements(body)
                 });
