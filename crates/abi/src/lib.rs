@@ -3,10 +3,12 @@
 
 mod builtin_id;
 mod catalog;
+mod executable;
 pub mod image;
 mod layout;
 pub mod signature;
 
 pub use builtin_id::BuiltinId;
 pub use catalog::Catalog;
+pub use executable::{Executable, NamedCode};
 pub use layout::*;

@@ -1,6 +1,5 @@
 //! The command line.
 
-use crate::pipeline::{Failure, Outcome};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -24,12 +23,6 @@ struct Arguments {
 pub fn parse() -> Command {
     let Arguments { command, run } = Arguments::parse();
     command.or(run.map(Command::Run)).expect("one of the two is required")
-}
-
-/// A program's arguments as its strings. One that is not UTF-8 would become another, such as the name of another file.
-pub fn as_text(arguments: &[OsString]) -> Outcome<Vec<String>> {
-    let refuse = |argument: OsString| Failure::Usage(format!("the argument {argument:?} is not UTF-8"));
-    arguments.iter().map(|argument| argument.clone().into_string().map_err(refuse)).collect()
 }
 
 #[derive(Subcommand)]
@@ -83,9 +76,6 @@ pub enum Command {
         #[command(flatten)]
         options: CompileOptions,
     },
-    /// The process that `test` starts for one test
-    #[command(name = crate::testing::CHILD_COMMAND, hide = true)]
-    TestChild { compiled: PathBuf, name: String, receipt: PathBuf },
     /// Lay out source files in the one style
     Fmt {
         /// Files, or folders to search
@@ -133,21 +123,11 @@ pub struct CompileOptions {
     pub perf_map: bool,
 }
 
-impl CompileOptions {
-    pub fn for_cir(self) -> meguru_passes::module::Options {
-        meguru_passes::module::Options {
-            optimize: self.level > 0,
-            loop_signal_ir: !self.no_loop_signal_ir,
-            verify: self.verify,
-        }
-    }
-
-    pub fn for_legalizer(self) -> meguru_mir::legalize::Options {
-        meguru_mir::legalize::Options { stats: self.stats, system_allocator: self.system_allocator }
-    }
-
-    pub fn for_codegen(self) -> meguru_cranelift::Options {
-        meguru_cranelift::Options { portable: false, verify: self.verify, perf_map: self.perf_map }
+impl From<CompileOptions> for meguru_driver::Options {
+    fn from(given: CompileOptions) -> Self {
+        let CompileOptions { level, no_loop_signal_ir, verify, stats, system_allocator, perf_map } = given;
+        let (optimize, loop_signal_ir) = (level > 0, !no_loop_signal_ir);
+        Self { optimize, loop_signal_ir, verify, stats, system_allocator, perf_map, portable: false }
     }
 }
 

@@ -25,8 +25,9 @@ pub fn check(paths: &[PathBuf], format: Format, deny_warnings: bool) -> Outcome<
     }
     entries.extend(entries_among(in_folders));
     for entry in entries {
-        let input = pipeline::load(&entry);
-        let (sources, mut diagnostics) = (&input.loaded.sources, pipeline::diagnose(&input, &input.declare()));
+        let input = meguru_driver::load(&entry);
+        let sources = &input.loaded.sources;
+        let mut diagnostics = meguru_driver::diagnose(&input, &input.declare());
         // Several of the files may load one module, each by a path of its own.
         diagnostics.retain(|found| {
             seen.insert((identity(&sources[found.span.file].path), found.span.range(), found.message.clone()))

@@ -1,27 +1,34 @@
 //! `meguru emit`: a program at one stage, as text.
 
-use crate::arguments::{CompileOptions, Stage};
+use crate::arguments::Stage;
 use crate::pipeline;
 use crate::pipeline::{Failure, Outcome};
 use meguru_base::{Diagnostic, Line, Sources};
+use meguru_cir::program::Program;
 use meguru_cranelift::Listing;
-use meguru_sema::input::Input;
-use std::cell::LazyCell;
+use meguru_driver::{Error, Options, to_legal, to_mir};
+use meguru_mir::legalize::Legal;
 use std::path::Path;
 
-pub fn emit(stage: Stage, file: &Path, options: CompileOptions) -> Outcome<()> {
-    let input = LazyCell::new(|| pipeline::load(file));
+pub fn emit(stage: Stage, file: &Path, options: Options) -> Outcome<()> {
+    if stage == Stage::Ast {
+        return ast(file);
+    }
+    let input = meguru_driver::load(file);
+    let program = input.declare();
+    pipeline::accept(&input, &program)?;
+    let legal = || to_legal(&input, &program, options);
     let functions = match stage {
-        Stage::Ast => return ast(file),
-        Stage::Cir => cir(&input, options, meguru_passes::Stage::Cir)?,
-        Stage::Loopform => cir(&input, options, meguru_passes::Stage::LoopForm)?,
-        Stage::Joinir => cir(&input, options, meguru_passes::Stage::JoinIr)?,
-        Stage::Mir => mir(&pipeline::to_mir(&input, options)?),
-        Stage::Legal => mir(&pipeline::to_legal(&input, options)?.program),
-        Stage::Clif => machine(&input, options, Listing::Clif)?,
-        Stage::Asm => machine(&input, options, Listing::Assembly)?,
+        Stage::Ast => unreachable!("it needs no program"),
+        Stage::Cir => cir(&program, options, meguru_passes::Stage::Cir),
+        Stage::Loopform => cir(&program, options, meguru_passes::Stage::LoopForm),
+        Stage::Joinir => cir(&program, options, meguru_passes::Stage::JoinIr),
+        Stage::Mir => to_mir(&input, &program, options).map(|lowered| mir(&lowered)),
+        Stage::Legal => legal().map(|legal| mir(&legal.program)),
+        Stage::Clif => legal().and_then(|legal| machine(&legal, options, Listing::Clif)),
+        Stage::Asm => legal().and_then(|legal| machine(&legal, options, Listing::Assembly)),
     };
-    pipeline::print(&functions.join("\n"))
+    pipeline::print(&functions.map_err(Failure::compiling(&input))?.join("\n"))
 }
 
 fn text(lines: impl IntoIterator<Item = Line>) -> String {
@@ -39,13 +46,9 @@ fn ast(path: &Path) -> Outcome<()> {
     pipeline::print(&meguru_syntax::print_ast(&parsed.file))
 }
 
-fn cir(input: &Input, options: CompileOptions, stage: meguru_passes::Stage) -> Outcome<Vec<String>> {
-    let program = input.declare();
-    Ok(pipeline::to_cir(input, &program, options, stage, |_, _| {})?
-        .listing()
-        .into_iter()
-        .map(|(_, lines)| text(lines))
-        .collect())
+fn cir<'p>(program: &'p Program<'p>, options: Options, stage: meguru_passes::Stage) -> Result<Vec<String>, Error> {
+    let module = meguru_driver::to_cir(program, options, stage, |_, _| {})?;
+    Ok(module.listing().into_iter().map(|(_, lines)| text(lines)).collect())
 }
 
 fn mir(program: &meguru_mir::Program) -> Vec<String> {
@@ -53,9 +56,7 @@ fn mir(program: &meguru_mir::Program) -> Vec<String> {
     program.functions.values().map(|function| format!("fn {}:\n{}", function.name, text(blocks(function)))).collect()
 }
 
-fn machine(input: &Input, options: CompileOptions, listing: Listing) -> Outcome<Vec<String>> {
-    let legal = pipeline::to_legal(input, options)?;
-    let functions =
-        meguru_cranelift::listing(&legal, options.for_codegen(), listing).map_err(Failure::internal(input))?;
+fn machine(legal: &Legal, options: Options, listing: Listing) -> Result<Vec<String>, Error> {
+    let functions = meguru_driver::to_listing(legal, options, listing)?;
     Ok(functions.into_iter().map(|(id, code)| format!("; {}\n{code}", legal.program.functions[id].name)).collect())
 }

@@ -10,9 +10,6 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
-/// Leads to the file that this process was started from, even after that has been replaced or removed.
-pub const OWN_EXECUTABLE: &str = "/proc/self/exe";
-
 /// As much of a `#!` line as Linux reads.
 const LONGEST_INTERPRETER_LINE: u64 = 256;
 

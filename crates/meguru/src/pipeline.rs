@@ -1,13 +1,10 @@
-//! The steps from a file to an executable, and how each reports what stops it.
+//! The driver's steps as the command takes them, and how each reports what stops it.
 
-use crate::arguments::CompileOptions;
-use meguru_base::{Diagnostic, FileId, InternalError, Sources, Span, guarded};
+use meguru_abi::Executable;
+use meguru_base::{Diagnostic, FileId, Sources};
 use meguru_cir::program::Program;
-use meguru_cranelift::Executable;
-use meguru_lower::Refusal;
-use meguru_mir::legalize::{Legal, legalize};
-use meguru_passes::Stage;
-use meguru_passes::module::Module;
+use meguru_driver::Options;
+use meguru_mir::legalize::Legal;
 use meguru_runtime::output::Standard;
 use meguru_runtime::text::printable;
 use meguru_sema::input::Input;
@@ -20,8 +17,7 @@ pub enum Failure {
     /// It has been shown already.
     Reported,
     Message(String),
-    /// The command line is wrong.
-    Usage(String),
+    Runner(meguru_runner::Error),
 }
 
 impl Failure {
@@ -29,25 +25,28 @@ impl Failure {
         move |error| Failure::Message(format!("cannot {what}: {error}"))
     }
 
-    pub fn internal(input: &Input) -> impl Fn(InternalError) -> Failure {
-        |error| refuse(&input.loaded.sources, &[apology(error)])
+    pub fn compiling(input: &Input) -> impl Fn(meguru_driver::Error) -> Failure {
+        |error| match error {
+            meguru_driver::Error::Limit(message) => Failure::Message(message),
+            meguru_driver::Error::Internal(fault) => refuse(&input.loaded.sources, &[fault]),
+        }
     }
 
     /// Gives the exit code.
     pub fn report(self) -> i32 {
-        let (message, code) = match self {
-            Failure::Reported => return 1,
-            Failure::Message(message) => (message, 1),
-            Failure::Usage(message) => (message, 2),
-        };
-        tell(&format!("error: {message}"));
-        code
+        match self {
+            Failure::Reported => {}
+            Failure::Message(message) => tell(&format!("error: {message}")),
+            Failure::Runner(error) => return error.report(),
+        }
+        1
     }
 }
 
-fn apology(InternalError { pass, span, message }: InternalError) -> Diagnostic {
-    Diagnostic::error(span, format!("internal error in the pass `{pass}`: {message}"))
-        .with_help("this is a fault of Meguru, not of your program; please report it")
+impl From<meguru_runner::Error> for Failure {
+    fn from(error: meguru_runner::Error) -> Failure {
+        Failure::Runner(error)
+    }
 }
 
 /// Writes a line to standard error.
@@ -102,73 +101,23 @@ pub fn refuse(sources: &Sources, errors: &[Diagnostic]) -> Failure {
     Failure::Reported
 }
 
-pub fn load(file: &Path) -> Input {
-    Input::new(meguru_project::load(file, &Default::default()), meguru_runtime::catalog())
+pub fn with_threads<T: Send>(work: impl FnOnce() -> Outcome<T> + Send) -> Outcome<T> {
+    meguru_driver::with_threads(work).map_err(Failure::cannot("run the compiler"))?
 }
 
-pub fn diagnose(input: &Input, program: &Program) -> Vec<Diagnostic> {
-    let start = Span::new(program.entry_file, 0..0);
-    guarded("check", start, || meguru_sema::check::check(program).report(&input.loaded))
-        .unwrap_or_else(|error| vec![apology(error)])
-}
-
-/// Checks the program, and takes it up to the stage.
-pub fn to_cir<'p>(
-    input: &Input,
-    program: &'p Program<'p>,
-    options: CompileOptions,
-    last: Stage,
-    observe: impl FnMut(Stage, &Module),
-) -> Outcome<Module<'p>> {
-    let diagnostics = diagnose(input, program);
+/// Shows what is wrong with the program, and fails if that includes an error.
+pub fn accept(input: &Input, program: &Program) -> Outcome<()> {
+    let diagnostics = meguru_driver::diagnose(input, program);
     let has_errors = diagnostics.iter().any(Diagnostic::is_error);
     show_briefly(&input.loaded.sources, program.entry_file, diagnostics);
-    if has_errors {
-        return Err(Failure::Reported);
-    }
-    meguru_passes::run_passes(program, options.for_cir(), last, observe).map_err(Failure::internal(input))
+    if has_errors { Err(Failure::Reported) } else { Ok(()) }
 }
 
-pub fn module_to_mir(input: &Input, module: &Module) -> Outcome<meguru_mir::Program> {
-    meguru_lower::lower(module, &input.loaded.sources).map_err(|refusal| match refusal {
-        Refusal::Limit(message) => Failure::Message(message),
-        Refusal::Internal(error) => Failure::internal(input)(error),
-    })
+pub fn to_legal<'p>(input: &Input, program: &'p Program<'p>, options: Options) -> Outcome<Legal> {
+    accept(input, program)?;
+    meguru_driver::to_legal(input, program, options).map_err(Failure::compiling(input))
 }
 
-pub fn to_mir(input: &Input, options: CompileOptions) -> Outcome<meguru_mir::Program> {
-    let program = input.declare();
-    module_to_mir(input, &to_cir(input, &program, options, Stage::JoinIr, |_, _| {})?)
-}
-
-pub fn to_legal(input: &Input, options: CompileOptions) -> Outcome<Legal> {
-    Ok(legalize(to_mir(input, options)?, options.for_legalizer()))
-}
-
-pub fn to_executable(input: &Input, program: Legal, options: meguru_cranelift::Options) -> Outcome<Executable> {
-    meguru_cranelift::compile(program, options).map_err(Failure::internal(input))
-}
-
-/// Gives the program's exit code.
-pub fn execute(executable: Executable, arguments: Vec<String>) -> Outcome<i32> {
-    let (loaded, image) = executable.load().map_err(Failure::cannot("load the compiled code"))?;
-    Ok(loaded.run(image, arguments))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use meguru_base::SourceFile;
-
-    #[test]
-    fn a_panic_in_a_pass_is_shown_as_ours_with_the_pass_and_the_line() {
-        let mut sources = Sources::default();
-        let file = sources.add(SourceFile::new("app.hako".into(), "print(1)\nfunction f() { }\n".into()));
-        let error = guarded::<()>("inline", Span::new(file, 18..19), || panic!("no body for {}", file.0)).unwrap_err();
-        let text = apology(error).render(&sources, false);
-        let pass = "internal error in the pass `inline`: no body for 0";
-        for part in [pass, "app.hako:2:10", "function f() { }", "a fault of Meguru, not of your program"] {
-            assert!(text.contains(part), "{part:?} is not in\n{text}");
-        }
-    }
+pub fn to_executable<'p>(input: &Input, program: &'p Program<'p>, options: Options) -> Outcome<Executable> {
+    meguru_driver::to_executable(to_legal(input, program, options)?, options).map_err(Failure::compiling(input))
 }

@@ -1,25 +1,20 @@
 //! `meguru test`: compiles each file once, and runs each of its tests in a child process.
-//!
-//! An exit code cannot tell a test that returned from one that called `exit(0)`, so a child whose test returns also
-//! leaves a receipt.
 
-use crate::arguments::CompileOptions;
 use crate::pipeline::{Failure, Outcome};
 use crate::{files, pipeline};
 use meguru_abi::BuiltinId;
 use meguru_base::Diagnostic;
 use meguru_cir::ir::Op;
 use meguru_cir::program::{DefId, DefKind, Program};
-use meguru_passes::Stage;
+use meguru_driver::Options;
+use meguru_runner::{Runner, sealed, test_child};
 use meguru_sema::input::Input;
 use meguru_syntax::ast::BoxKind;
 use std::fs::File;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::{fs, io};
 use tempfile::NamedTempFile;
-
-pub const CHILD_COMMAND: &str = "test-child";
 
 #[derive(Default)]
 struct Tally {
@@ -28,10 +23,11 @@ struct Tally {
 }
 
 /// Gives the exit code.
-pub fn test(path: &Path, filter: &str, options: CompileOptions) -> Outcome<i32> {
+pub fn test(path: &Path, filter: &str, options: Options) -> Outcome<i32> {
     let mut tally = Tally::default();
+    let runner = Runner::small().map_or_else(Runner::this_executable, Ok).map_err(Failure::cannot("run tests"))?;
     for file in files::sources_under(path).collect::<Outcome<Vec<_>>>()? {
-        test_file(&file, filter, options, &mut tally)?;
+        test_file(&file, filter, options, &runner, &mut tally)?;
     }
     pipeline::print(&format!("{} passed, {} failed\n", tally.passed, tally.failed))?;
     if tally.passed + tally.failed == 0 {
@@ -41,8 +37,8 @@ pub fn test(path: &Path, filter: &str, options: CompileOptions) -> Outcome<i32> 
     Ok((tally.failed > 0).into())
 }
 
-fn test_file(file: &Path, filter: &str, options: CompileOptions, tally: &mut Tally) -> Outcome<()> {
-    let input = pipeline::load(file);
+fn test_file(file: &Path, filter: &str, options: Options, runner: &Runner, tally: &mut Tally) -> Outcome<()> {
+    let input = meguru_driver::load(file);
     let mut program = input.declare();
     program.tests = find_tests(&input, &program, filter);
     // A file that does not parse may have tests that cannot be seen.
@@ -64,7 +60,7 @@ fn test_file(file: &Path, filter: &str, options: CompileOptions, tally: &mut Tal
         let complaint = if is_generator(&program, test) {
             Some("a test cannot `yield`: its body would never run".into())
         } else {
-            run_in_child(compiled.path(), name).map_err(Failure::cannot("run the test"))?
+            run_in_child(runner, compiled.path(), name).map_err(Failure::cannot("run the test"))?
         };
         match complaint {
             None => {
@@ -125,28 +121,22 @@ fn is_generator(program: &Program, test: DefId) -> bool {
         .any(|node| matches!(node.op, Op::Intrinsic(builtin) if builtin == BuiltinId::GENERATOR_NEW))
 }
 
-fn compile<'p>(input: &Input, program: &'p Program<'p>, options: CompileOptions) -> Outcome<NamedTempFile> {
-    let mir = pipeline::module_to_mir(input, &pipeline::to_cir(input, program, options, Stage::JoinIr, |_, _| {})?)?;
-    let executable = pipeline::to_executable(
-        input,
-        meguru_mir::legalize::legalize(mir, options.for_legalizer()),
-        options.for_codegen(),
-    )?;
+fn compile<'p>(input: &Input, program: &'p Program<'p>, options: Options) -> Outcome<NamedTempFile> {
+    let executable = pipeline::to_executable(input, program, options)?;
     let save = || {
         let file = NamedTempFile::new()?;
-        fs::write(&file, postcard::to_stdvec(&executable).map_err(io::Error::other)?).map(|()| file)
+        fs::write(&file, sealed::to_bytes(&executable)?).map(|()| file)
     };
     save().map_err(Failure::cannot("save the compiled tests"))
 }
 
 /// Gives what a failed test wrote, and why it failed.
-fn run_in_child(compiled: &Path, name: &str) -> io::Result<Option<String>> {
+fn run_in_child(runner: &Runner, compiled: &Path, name: &str) -> io::Result<Option<String>> {
     let folder = tempfile::tempdir()?;
     let (log, receipt) = (folder.path().join("log"), folder.path().join("receipt"));
     // One file for both streams keeps their order, and unlike a pipe does not wait for what the test has started.
     let output = File::create(&log)?;
-    let mut child = Command::new(files::OWN_EXECUTABLE);
-    child.arg(CHILD_COMMAND).arg(compiled).arg(name).arg(&receipt);
+    let mut child = test_child::command(runner, compiled, name, &receipt);
     let status = child.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).status()?;
     let ending = match (receipt.exists(), status.success()) {
         (true, true) => return Ok(None),
@@ -155,11 +145,4 @@ fn run_in_child(compiled: &Path, name: &str) -> io::Result<Option<String>> {
     };
     let written = String::from_utf8_lossy(&fs::read(log)?).into_owned();
     Ok(Some(written.lines().chain(ending.lines()).collect::<Vec<_>>().join("\n")))
-}
-
-pub fn run_as_child(compiled: &Path, name: String, receipt: &Path) -> Outcome<i32> {
-    let executable = fs::read(compiled).and_then(|bytes| postcard::from_bytes(&bytes).map_err(io::Error::other));
-    let code = pipeline::execute(executable.map_err(Failure::cannot("read the compiled tests"))?, vec![name])?;
-    File::create(receipt).map_err(Failure::cannot("report the test's end"))?;
-    Ok(code)
 }

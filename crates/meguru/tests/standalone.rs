@@ -2,7 +2,8 @@
 
 mod support;
 
-use support::{Folder, Run, app, run};
+use std::path::Path;
+use support::{Folder, MEGURU, Run, app, run};
 
 fn built(source: &str) -> Folder {
     let folder = app(source);
@@ -106,4 +107,43 @@ fn a_perf_map_names_the_code_of_a_program_that_is_run_or_built() {
         let mut code = output.lines().filter_map(|line| line.split_once(" r-xp ")?.0.split_once('-'));
         assert!(code.any(|(start, end)| (address(start)..address(end)).contains(&address(fib))), "{map}{output}");
     }
+}
+
+const RUNNER: &str = env!("CARGO_BIN_EXE_meguru-runner");
+
+/// Builds and tests with this `meguru`. Gives what the build said, and whether the executable holds the compiler.
+fn build_with(folder: &Folder, meguru: impl AsRef<Path>) -> (String, bool) {
+    folder.write("app.hako", "function test_nothing() { }\nfunction main() { print(6 * 7) }");
+    let built = run(&mut folder.command(&meguru, &["build", "app.hako", "-o", "app"]), "");
+    assert_eq!(start(folder, &[]).output(), "42\n");
+    let tested = run(&mut folder.command(&meguru, &["test", "app.hako"]), "").output();
+    assert!(tested.ends_with("1 passed, 0 failed\n"), "{tested}");
+    (built.stderr, String::from_utf8_lossy(&folder.read("app")).contains("internal error in the pass"))
+}
+
+#[test]
+fn it_holds_no_compiler_even_if_meguru_is_reached_through_a_link() {
+    let folder = Folder::empty();
+    std::os::unix::fs::symlink(MEGURU, folder.path("link")).unwrap();
+    assert_eq!(build_with(&folder, folder.path("link")), (String::new(), false));
+}
+
+#[test]
+fn meguru_is_its_own_runner_if_it_is_alone_or_beside_one_of_another_build() {
+    let folder = Folder::empty();
+    run(&mut folder.command("cp", &[MEGURU, "meguru"]), "").output();
+    let (note, holds_compiler) = build_with(&folder, folder.path("meguru"));
+    assert!(holds_compiler && note.contains("no `meguru-runner` of the same build"), "{note}");
+
+    // A built program differs from the runner in one byte, which the number of the build follows.
+    let mut runner = std::fs::read(RUNNER).unwrap();
+    let role = runner.iter().zip(built("").read("app")).position(|(&ours, theirs)| ours != theirs).unwrap();
+    runner[role + 1] ^= 1;
+    folder.write("meguru-runner", runner);
+    assert_eq!(build_with(&folder, folder.path("meguru")), (note, true));
+}
+
+#[test]
+fn the_runner_alone_says_what_it_is() {
+    run(&mut Folder::empty().command(RUNNER, &["app.hako"]), "").assert_ends(2, &["run `meguru` instead"]);
 }

@@ -3,12 +3,8 @@
 mod anchors;
 mod condition;
 mod link;
-mod load;
 mod symbols;
 mod translate;
-
-pub use link::Executable;
-pub use load::Loaded;
 
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -16,6 +12,7 @@ use cranelift_codegen::settings::Configurable;
 use cranelift_codegen::{Context, settings};
 use cranelift_frontend::FunctionBuilderContext;
 use link::Compiled;
+use meguru_abi::Executable;
 use meguru_base::{InternalError, guarded};
 use meguru_mir::Program;
 use meguru_mir::ir::FuncRef;

@@ -4,37 +4,13 @@ use crate::symbols::Symbol;
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{ExternalName, Function};
 use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
-use meguru_abi::BuiltinId;
 use meguru_abi::image::Image;
+use meguru_abi::{Executable, NamedCode};
 use meguru_mir::legalize::Options;
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A line of the instruction cache.
 const FUNCTION_ALIGNMENT: usize = 64;
-
-/// A compiled program, as `run` loads it and `build` stores it.
-#[derive(Serialize, Deserialize)]
-pub struct Executable {
-    #[serde(with = "serde_bytes")]
-    pub(crate) code: Vec<u8>,
-    /// Where the loader writes the address of a built-in, and which.
-    pub(crate) externs: Vec<(u32, BuiltinId)>,
-    /// Where each function starts.
-    pub(crate) starts: Vec<u32>,
-    pub(crate) image: Image,
-    pub(crate) stats: bool,
-    pub(crate) system_allocator: bool,
-    /// What the loader tells a profiler. Empty unless that was asked for.
-    pub(crate) perf_map: Vec<NamedCode>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct NamedCode {
-    pub start: u32,
-    pub size: u32,
-    pub name: String,
-}
 
 pub struct Compiled {
     pub symbol: Symbol,
@@ -72,7 +48,9 @@ pub fn missing(compiled: &[Compiled]) -> Vec<Symbol> {
     stubs.into_iter().collect()
 }
 
-/// The functions come first, in order. Gives nothing if the code is too large for a call to reach across it.
+/// The functions come first, in order. `names` has one for each, or none.
+///
+/// Gives nothing if the code is too large for a call to reach across it.
 pub fn link(compiled: &[Compiled], names: Vec<String>, image: Image, options: Options) -> Option<Executable> {
     let (mut code, mut starts, mut externs) = (Vec::new(), Vec::new(), Vec::new());
     for function in compiled {

@@ -1,4 +1,4 @@
-//! A small interpreter of MIR, on the same runtime as native code, and for checking it.
+//! A small interpreter of MIR, for checking native code. Its caller joins it to the same runtime.
 
 mod memory;
 
@@ -7,57 +7,62 @@ use meguru_abi::image::ClassKind;
 use meguru_mir::Program;
 use meguru_mir::ir::{BoxCall, Callee, Const, Edge, FuncRef, Function, Op, Terminator, Value};
 use meguru_mir::legalize::Legal;
-use meguru_runtime::{Options, World};
-use memory::Machine;
+use memory::{Machine, Reply};
 use std::collections::BTreeMap;
 
 /// The values that represent a result, and then the signal.
 type Results = [u64; 4];
 
-struct Interpreter<'p> {
+pub struct Interpreter<'p> {
     program: &'p Program,
-    /// The registers of each function before it starts: its constants, and where the world goes.
-    registers: Vec<(Vec<u64>, Option<Value>)>,
+    /// By function.
+    prologues: Vec<Prologue>,
 }
 
-/// Gives the program's exit code.
-pub fn run(Legal { program, .. }: &Legal, options: Options) -> i32 {
-    let registers = program.functions.values().map(|function| {
-        let world =
-            function.values.iter().find(|(_, data)| data.constant == Some(Const::World)).map(|(value, _)| value);
-        (function.values.keys().map(|value| function.bits(value).unwrap_or(0)).collect(), world)
-    });
-    let interpreter = Interpreter { program, registers: registers.collect() };
-    meguru_runtime::run(
-        program.image.clone(),
-        &|_| resume,
-        Options { backend: (&raw const interpreter).cast(), ..options },
-    )
+/// The registers of a function before it starts.
+struct Prologue {
+    constants: Vec<u64>,
+    /// Where the world goes.
+    world: Option<Value>,
 }
 
-/// # Safety
-/// The runtime calls it with a world that `run` started, and a frame of that program.
-unsafe extern "C" fn resume(world: *mut World, frame: u64, tag: u64, bits: u64) -> meguru_runtime::abi::Value {
-    // SAFETY: `run` keeps the interpreter alive until every world has ended, and nothing changes it. The MIR has been
-    // made for this world's program, so what it does with memory is sound.
-    let (interpreter, machine) =
-        unsafe { (&*(*world).loaded().options.backend.cast::<Interpreter>(), Machine::new(world)) };
-    let class = machine.load(frame & !abi::frame::SHARED, abi::header::CLASS, 2) as usize
-        - usize::from(abi::class::FIRST_OF_PROGRAM);
-    let ClassKind::Frame { resume, .. } = interpreter.program.image.classes[class].kind else {
-        unreachable!("only a frame is resumed")
-    };
-    let [tag, bits, ..] = interpreter.call(machine, FuncRef::from_u32(resume), &[frame, tag, bits], 0);
-    meguru_runtime::abi::Value { tag, bits }
+impl Prologue {
+    fn of(function: &Function) -> Prologue {
+        let constants = function.values.keys().map(|value| function.bits(value).unwrap_or(0)).collect();
+        let world = function.values.keys().find(|&value| function.values[value].constant == Some(Const::World));
+        Prologue { constants, world }
+    }
 }
 
-impl Interpreter<'_> {
+impl<'p> Interpreter<'p> {
+    pub fn new(Legal { program, .. }: &'p Legal) -> Interpreter<'p> {
+        Interpreter { program, prologues: program.functions.values().map(Prologue::of).collect() }
+    }
+
+    /// Resumes a frame with a value, and gives what it ends or suspends with. A value is its tag and its bits.
+    ///
+    /// # Safety
+    /// The world is this thread's and runs this program, in the runtime whose catalog it was compiled for. The frame
+    /// is a live one of that world.
+    pub unsafe fn resume(&self, world: *mut (), frame: u64, [tag, bits]: [u64; 2]) -> [u64; 2] {
+        // SAFETY: as the caller promises. The machine is only given this program's MIR.
+        let machine = unsafe { Machine::new(world) };
+        let class = machine.load(frame & !abi::frame::SHARED, abi::header::CLASS, 2) as usize;
+        let described = &self.program.image.classes[class - usize::from(abi::class::FIRST_OF_PROGRAM)];
+        let ClassKind::Frame { resume, .. } = described.kind else { unreachable!("only a frame is resumed") };
+        let [tag, bits, ..] = self.call(machine, FuncRef::from_u32(resume), &[frame, tag, bits], 0);
+        [tag, bits]
+    }
+
     /// `charged` is the size of the callers' registers, which count towards the limit of the stack.
     fn call(&self, machine: Machine, id: FuncRef, args: &[u64], charged: u64) -> Results {
-        let (function, (initial, world)) = (&self.program.functions[id], &self.registers[id.as_u32() as usize]);
-        let (mut registers, charged) = (Registers(initial.clone()), charged + 8 * initial.len() as u64);
+        let function = &self.program.functions[id];
+        let Prologue { constants, world } = &self.prologues[id.as_u32() as usize];
+        let charged = charged + size_of_val(&constants[..]) as u64;
+        let mut registers = Registers(constants.clone());
         registers.set(world.as_slice(), &[machine.address()]);
-        let (mut block, mut operands) = (&function.blocks[Function::ENTRY], Vec::new());
+        let mut block = &function.blocks[Function::ENTRY];
+        let mut operands = Vec::new();
         let mut arena: BTreeMap<Value, Vec<u64>> = BTreeMap::new();
         registers.set(&block.params, args);
         loop {
@@ -69,10 +74,12 @@ impl Interpreter<'_> {
                 registers.read(&inst.args, &mut operands);
                 match inst.op {
                     Op::Call(call) => {
-                        registers.set(&inst.results, &self.invoke(machine, call.callee, &operands, charged).0)
+                        let (results, _) = self.invoke(machine, call.callee, &operands, charged);
+                        registers.set(&inst.results, &results);
                     }
                     Op::BoxCall(BoxCall::Slot { size }) => {
-                        let object = arena.entry(inst.results[0]).or_insert_with(|| vec![0; size as usize / 8]);
+                        let [slot] = inst.results[..] else { unreachable!("a slot has one address") };
+                        let object = arena.entry(slot).or_insert_with(|| vec![0; size as usize / 8]);
                         registers.set(&inst.results, &[object.as_mut_ptr() as u64]);
                     }
                     op => registers.set(&inst.results, &[machine.execute(op, &operands, charged)]),
@@ -104,13 +111,11 @@ impl Interpreter<'_> {
         match callee {
             Callee::Function(id) => {
                 let results = self.call(machine, id, args, charged);
-                (
-                    results,
-                    Some(results[self.program.functions[id].signature.results.len()]).filter(|&signal| signal != 0),
-                )
+                let signal = results[self.program.functions[id].signature.results.len()];
+                (results, (signal != 0).then_some(signal))
             }
             Callee::Extern(builtin) => {
-                let meguru_runtime::abi::Value { tag, bits } = machine.call(&self.program.catalog[builtin], args);
+                let Reply { tag, bits } = machine.call(&self.program.catalog[builtin], args);
                 ([tag, bits, 0, 0], (tag == abi::TAG_SIGNAL).then_some(bits))
             }
         }
@@ -130,6 +135,8 @@ impl Registers {
     }
 
     fn set(&mut self, values: &[Value], bits: &[u64]) {
-        values.iter().zip(bits).for_each(|(value, &bits)| self.0[value.as_u32() as usize] = bits);
+        for (value, &bits) in values.iter().zip(bits) {
+            self.0[value.as_u32() as usize] = bits;
+        }
     }
 }

@@ -3,16 +3,23 @@
 use meguru_abi::signature::Builtin;
 use meguru_abi::world;
 use meguru_mir::ir::{BoxCall, Op, Safepoint};
-use meguru_runtime::World;
-use meguru_runtime::abi::Value;
+
+/// What a built-in returns.
+#[repr(C)]
+pub struct Reply {
+    pub tag: u64,
+    pub bits: u64,
+}
+
+/// Holds the address of a world.
 #[derive(Clone, Copy)]
-pub struct Machine(*mut World);
+pub struct Machine(*mut ());
 
 impl Machine {
     /// # Safety
     /// The world is this thread's, and the machine is only given the instructions of verified MIR for its program,
     /// with their own operands. That MIR only touches live objects, and calls built-ins as they are declared.
-    pub unsafe fn new(world: *mut World) -> Machine {
+    pub unsafe fn new(world: *mut ()) -> Machine {
         Machine(world)
     }
 
@@ -40,11 +47,11 @@ impl Machine {
         };
     }
 
-    pub fn call(self, builtin: &Builtin, args: &[u64]) -> Value {
+    pub fn call(self, builtin: &Builtin, args: &[u64]) -> Reply {
         macro_rules! call_with {
             ($($arg:ident)*) => {{
                 // SAFETY: a built-in takes the world and one word for each word of its arguments.
-                let code = unsafe { std::mem::transmute::<*const (), extern "C" fn(*mut World $(, $arg: u64)*) -> Value>(builtin.code.0) };
+                let code = unsafe { std::mem::transmute::<*const (), extern "C" fn(*mut () $(, $arg: u64)*) -> Reply>(builtin.code.0) };
                 code(self.0 $(, $arg)*)
             }};
         }

@@ -9,23 +9,26 @@ mod page;
 mod report;
 mod types;
 
-use crate::arguments::CompileOptions;
-use crate::pipeline::Outcome;
+use crate::pipeline::{Failure, Outcome};
 use crate::{files, pipeline};
+use meguru_driver::Options;
 use meguru_passes::Stage;
 use meguru_passes::module::{Decision, Module};
 use meguru_runtime::files::Kind;
 use report::{Report, Topic};
 use std::path::Path;
 
-pub fn explain(file: &Path, html: Option<&Path>, options: CompileOptions) -> Outcome<()> {
-    let input = pipeline::load(file);
-    html.map_or(Ok(()), |output| files::protect_sources(&input, output, "page"))?;
+pub fn explain(file: &Path, html: Option<&Path>, options: Options) -> Outcome<()> {
+    let input = meguru_driver::load(file);
+    if let Some(output) = html {
+        files::protect_sources(&input, output, "page")?;
+    }
     let program = input.declare();
+    pipeline::accept(&input, &program)?;
     let mut report = Report::new(&input.loaded.sources, program.first_library_file);
     let (mut functions, mut loop_owners, mut made) = Default::default();
     let mut listings = Vec::new();
-    let module = pipeline::to_cir(&input, &program, options, Stage::JoinIr, |stage, module| {
+    let module = meguru_driver::to_cir(&program, options, Stage::JoinIr, |stage, module| {
         let title = match stage {
             // Inlining is about to erase which function each piece of code belongs to.
             Stage::Specialized => {
@@ -41,13 +44,17 @@ pub fn explain(file: &Path, html: Option<&Path>, options: CompileOptions) -> Out
             }
             Stage::JoinIr => "joinir",
         };
-        listings.extend(html.map(|_| (title, module.listing().into_iter().map(|(_, lines)| lines).collect())));
-    })?;
+        if html.is_some() {
+            listings.push((title, module.listing().into_iter().map(|(_, lines)| lines).collect()));
+        }
+    });
+    let module = module.map_err(Failure::compiling(&input))?;
     loops::explain(&module, &loop_owners, &mut report);
     allocations::explain(&module, &made, &mut report);
     explain_regions(&module, &mut report);
     if let Some(output) = html {
-        let page = page::render(file, &report, &listings, &pipeline::module_to_mir(&input, &module)?);
+        let mir = meguru_driver::lower(&input, &module).map_err(Failure::compiling(&input))?;
+        let page = page::render(file, &report, &listings, &mir);
         files::write(output, &[page.as_bytes()], Kind::Data)?;
     }
     pipeline::print(&report.text())

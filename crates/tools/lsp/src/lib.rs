@@ -19,9 +19,6 @@ use std::error::Error;
 
 pub type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
 
-/// The compiler recurses as deep as code nests. Only the pages that are touched cost memory.
-const STACK_BYTES: usize = 256 << 20;
-
 /// Serves one editor on standard input and output, until it exits.
 pub fn serve() -> Outcome {
     let (connection, threads) = Connection::stdio();
@@ -30,5 +27,5 @@ pub fn serve() -> Outcome {
 }
 
 pub fn serve_on(connection: Connection) -> Outcome {
-    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?.install(|| server::run(&connection))
+    meguru_driver::with_threads(|| server::run(&connection))?
 }

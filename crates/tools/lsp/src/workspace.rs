@@ -4,9 +4,8 @@ use crate::position::{offset, range};
 use ls_types::{Location, TextDocumentPositionParams, Uri};
 use meguru_base::{FileId, SourceFile, Span};
 use meguru_cir::program::Program;
-use meguru_project::{Loaded, has_source_extension, identity, load_from};
-use meguru_sema::check::{Checked, check};
-use meguru_sema::input::Input;
+use meguru_project::{Loaded, has_source_extension, identity};
+use meguru_sema::check::Checked;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -120,11 +119,12 @@ impl Workspace {
     ) -> T {
         // The editor's folder stands for the directory from which the program is run.
         let folder = self.folders.iter().map(PathBuf::as_path).find(|folder| entry.starts_with(folder));
-        let loaded = load_from(folder.or(entry.parent()).unwrap_or(entry), entry, texts);
-        let paths = loaded.sources.iter().map(|(_, file)| identity(&file.path)).collect();
-        let input = Input::new(loaded, meguru_runtime::catalog());
+        let input = meguru_driver::load_from(folder.or(entry.parent()).unwrap_or(entry), entry, texts);
         let program = input.declare();
-        read(&Analysis { workspace: self, loaded: &input.loaded, checked: check(&program), program, paths })
+        let own_files = input.loaded.sources.iter().take_while(|&(id, _)| id < program.first_library_file);
+        let paths = own_files.map(|(_, file)| identity(&file.path)).collect();
+        let checked = meguru_driver::check(&program);
+        read(&Analysis { workspace: self, loaded: &input.loaded, checked, program, paths })
     }
 }
 

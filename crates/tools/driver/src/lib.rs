@@ -1,0 +1,9 @@
+//! The compiler as a library, for the command and the editor. It prints nothing.
+
+mod interpret;
+mod pipeline;
+mod threads;
+
+pub use interpret::interpret;
+pub use pipeline::*;
+pub use threads::with_threads;

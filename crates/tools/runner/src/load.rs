@@ -1,0 +1,59 @@
+//! The loader, shared by `run`, tests and standalone executables.
+
+use crate::Error;
+use meguru_abi::{BuiltinId, Executable, NamedCode};
+use meguru_runtime::{Options, Resume, catalog};
+use memmap2::{Mmap, MmapMut};
+use std::fs::File;
+use std::io::{self, Write};
+
+/// Gives the program's exit code. It must have been compiled by this same build of Meguru.
+pub fn execute(executable: Executable, arguments: Vec<String>) -> Result<i32, Error> {
+    let Executable { code, externs, starts, image, stats, system_allocator, perf_map } = executable;
+    let code = map(code, &externs).map_err(Error::cannot("load the compiled code"))?;
+    if !perf_map.is_empty() {
+        write_perf_map(&code, &perf_map).map_err(Error::cannot("write the perf map in /tmp"))?;
+    }
+    let resume = |function: u32| {
+        let start = code[starts[function as usize] as usize..].as_ptr();
+        // SAFETY: a frame's class names a function that was compiled with this signature, and the code stays mapped
+        // until every world has ended, which is before `run` returns.
+        unsafe { std::mem::transmute::<*const u8, Resume>(start) }
+    };
+    Ok(meguru_runtime::run(image, &resume, Options { arguments, stats, system_allocator, ..Options::default() }))
+}
+
+fn map(code: Vec<u8>, externs: &[(u32, BuiltinId)]) -> io::Result<Mmap> {
+    let mut mapped = MmapMut::map_anon(code.len())?;
+    mapped.copy_from_slice(&code);
+    for &(at, builtin) in externs {
+        let address = catalog()[builtin].code.0 as u64;
+        mapped[at as usize..][..8].copy_from_slice(&address.to_le_bytes());
+    }
+    flush_instruction_cache(&mut mapped);
+    mapped.make_exec()
+}
+
+/// AArch64 does not fetch instructions through the cache that they were written to. x86-64 keeps the two coherent.
+fn flush_instruction_cache(code: &mut [u8]) {
+    unsafe extern "C" {
+        /// From the compiler's support library, libgcc or compiler-rt.
+        fn __clear_cache(start: *mut u8, end: *mut u8);
+    }
+    if cfg!(target_arch = "aarch64") {
+        let range = code.as_mut_ptr_range();
+        // SAFETY: the range is mapped, and the call changes none of its bytes.
+        unsafe { __clear_cache(range.start, range.end) };
+    }
+}
+
+/// Names the parts of the code, in the file where `perf` looks for that.
+fn write_perf_map(code: &[u8], functions: &[NamedCode]) -> io::Result<()> {
+    let line = |NamedCode { start, size, name }: &NamedCode| {
+        format!("{:x} {size:x} {name}\n", code.as_ptr().addr() + *start as usize)
+    };
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    // An earlier process may have had this id. The file is made anew, so that no link of another user's is followed.
+    _ = std::fs::remove_file(&path);
+    File::create_new(path)?.write_all(functions.iter().map(line).collect::<String>().as_bytes())
+}
