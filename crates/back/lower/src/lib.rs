@@ -21,7 +21,7 @@ use meguru_base::{InternalError, Sources, guarded};
 use meguru_mir::Program;
 use meguru_mir::ir::{FuncRef, Function};
 use meguru_mir::optimize::{Check, optimize};
-use meguru_mir::verify::{verify, verify_counts};
+use meguru_mir::verify::{blame, verify, verify_counts};
 use meguru_passes::module::Module;
 use rayon::prelude::*;
 use tables::Tables;
@@ -57,23 +57,16 @@ pub fn lower(module: &Module, sources: &Sources) -> Result<Program, Refusal> {
 fn lower_function(module: &Module, tables: &Tables, id: FuncRef) -> Result<(Function, Vec<Site>), InternalError> {
     let span = tables.source(module, id).1.span;
     let (mut function, sites) = guarded("lower", span, || control::lower_body(module, tables, id))?;
-    let fault = |pass, function: &Function, found: Vec<_>| match found.first() {
-        Some((block, violation)) => {
-            let span = function.blocks[*block].span;
-            Err(InternalError { pass, span, message: format!("in {}, {block}: {violation:?}", function.name) })
-        }
-        None => Ok(()),
-    };
     let check: Check = &|pass, function| {
         if module.options.verify {
-            fault(pass, function, verify(function, &tables.signatures, module.program.catalog))
+            blame(pass, function, verify(function, &tables.signatures, module.program.catalog))
         } else {
             Ok(())
         }
     };
     check("lower", &function)?;
     if module.options.verify {
-        fault("own", &function, verify_counts(&function))?;
+        blame("own", &function, verify_counts(&function))?;
     }
     optimize(&mut function, check)?;
     Ok((function, sites))

@@ -5,15 +5,19 @@
 //! - the operands of arithmetic have the types that it takes;
 //! - the blocks after an `Invoke` have no other way in; the first takes its results, and the second the failure;
 //! - no call that may fail is a plain `Call`;
-//! - counts balance: none is given up that is not held, paths that meet hold the same, and a return holds none.
+//! - counts balance: none is given up that is not held, paths that meet hold the same, and a return holds none;
+//! - a legalized function holds nothing that `legalize` must expand, and no signed division that may be by -1.
 
+use crate::Program;
 use crate::graph::{Dominators, Graph};
 use crate::ir::{
-    Barrier, BinOp, Block, Callee, Compare, Edge, FuncRef, Function, Inst, Op, Signature, Terminator, Ty, TypeOp, Value,
+    Barrier, BinOp, Block, BoxCall, Callee, Compare, Edge, FuncRef, Function, Inst, Op, Safepoint, Signature,
+    Terminator, Ty, TypeOp, Value,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use meguru_abi::Catalog;
 use meguru_abi::signature::Effects;
+use meguru_base::InternalError;
 use std::collections::BTreeMap;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -31,6 +35,7 @@ pub enum Violation {
     CountNotHeld(Value),
     CountsDiffer { target: Block },
     CountLeaked(Value),
+    NotLegal(Op),
 }
 
 pub type Signatures = PrimaryMap<FuncRef, Signature>;
@@ -89,6 +94,67 @@ pub fn verify_counts(function: &Function) -> Vec<(Block, Violation)> {
         }
     }
     found
+}
+
+/// For a function that has been legalized.
+pub fn verify_legal(function: &Function) -> Vec<(Block, Violation)> {
+    let mut found = Vec::new();
+    let mut definitions = Definitions::new();
+    for block in Graph::new(function).order {
+        for inst in &function.blocks[block].insts {
+            if !is_legal(function, &definitions, inst) {
+                found.push((block, Violation::NotLegal(inst.op)));
+            }
+            for &result in &inst.results {
+                definitions[result] = Some(inst);
+            }
+        }
+    }
+    found
+}
+
+type Definitions<'f> = SecondaryMap<Value, Option<&'f Inst>>;
+
+fn is_legal(function: &Function, definitions: &Definitions, inst: &Inst) -> bool {
+    match inst.op {
+        Op::BinOp(BinOp::Div | BinOp::Rem) => {
+            matches!(inst.args[..], [_, divisor] if is_never_minus_one(function, definitions, divisor))
+        }
+        Op::BinOp(_) | Op::Compare(_) | Op::TypeOp(_) | Op::Call(_) => true,
+        Op::BoxCall(op) => matches!(op, BoxCall::Load(_) | BoxCall::Store(_) | BoxCall::Slot { .. }),
+        Op::Safepoint(op) => op == Safepoint::StackExhausted,
+        Op::Barrier(_) => false,
+    }
+}
+
+/// It is another constant, or `if x == -1 { another constant } else { x }`.
+fn is_never_minus_one(function: &Function, definitions: &Definitions, value: Value) -> bool {
+    const MINUS_ONE: u64 = -1i64 as u64;
+    let is_other_constant = |value: Value| function.bits(value).is_some_and(|bits| bits != MINUS_ONE);
+    let operands = |op: Op, value: Value| definitions[value].filter(|inst| inst.op == op).map(|inst| &inst.args[..]);
+    if let Some(&[condition, then, otherwise]) = operands(Op::TypeOp(TypeOp::Select), value)
+        && let Some(&[tested, constant]) = operands(Op::Compare(Compare::Eq), condition)
+    {
+        return tested == otherwise && function.bits(constant) == Some(MINUS_ONE) && is_other_constant(then);
+    }
+    is_other_constant(value)
+}
+
+/// Checks all that `legalize` has made.
+pub fn verify_legalized(program: &Program) -> Result<(), InternalError> {
+    let signatures: Signatures = program.functions.values().map(|function| function.signature.clone()).collect();
+    for function in program.functions.values() {
+        blame("legalize", function, verify(function, &signatures, program.catalog))?;
+        blame("legalize", function, verify_legal(function))?;
+    }
+    Ok(())
+}
+
+/// Makes the first violation, if there is one, a fault of the pass.
+pub fn blame(pass: &'static str, function: &Function, found: Vec<(Block, Violation)>) -> Result<(), InternalError> {
+    let Some((block, violation)) = found.first() else { return Ok(()) };
+    let message = format!("in {}, {block}: {violation:?}", function.name);
+    Err(InternalError { pass, span: function.blocks[*block].span, message })
 }
 
 struct Verifier<'f> {

@@ -2,7 +2,7 @@
 
 use meguru_abi::BuiltinId;
 use meguru_mir::ir::*;
-use meguru_mir::verify::{Signatures, Violation, verify, verify_counts};
+use meguru_mir::verify::{Signatures, Violation, verify, verify_counts, verify_legal};
 
 const ENTRY: Block = Function::ENTRY;
 const RETAIN: Op = Op::Barrier(Barrier::Retain { is_pointer: true });
@@ -64,7 +64,9 @@ fn a_sound_function_passes() {
     let (ok, error) = (returning(&mut function, &[]), returning(&mut function, &[Ty::Int]));
     push(&mut function, ENTRY, RETAIN, &[param], &[]);
     invoke(&mut function, ok, error);
-    [ok, error].into_iter().for_each(|block| push(&mut function, block, RELEASE, &[param], &[]));
+    for block in [ok, error] {
+        push(&mut function, block, RELEASE, &[param], &[]);
+    }
     assert_eq!(violations(&function), []);
 }
 
@@ -157,4 +159,49 @@ fn paths_that_meet_hold_the_same_counts() {
     push(&mut function, other, RETAIN, &[param], &[]);
     function.blocks[other].terminator = Terminator::Jump(target.into());
     assert_eq!(violations(&function), [Violation::CountsDiffer { target }]);
+}
+
+#[test]
+fn a_legalized_function_holds_nothing_to_expand() {
+    let (size, class) = (16, 40);
+    let box_calls = [
+        BoxCall::StringByte,
+        BoxCall::Allocate { size, class },
+        BoxCall::Reserve { size, class },
+        BoxCall::Free { size },
+    ];
+    let others = [RETAIN, RELEASE, Op::Barrier(Barrier::Take), Op::Safepoint(Safepoint::Suspect)];
+    for op in box_calls.map(Op::BoxCall).into_iter().chain(others) {
+        let (mut function, param) = function();
+        push(&mut function, ENTRY, op, &[param], &[]);
+        assert_eq!(verify_legal(&function), [(ENTRY, Violation::NotLegal(op))]);
+    }
+}
+
+#[test]
+fn a_legalized_division_is_never_by_minus_one() {
+    let (mut function, param) = function();
+    let (minus_one, one) = (function.int(-1i64 as u64), function.int(1));
+    let mut compute = |op, args: &[Value]| {
+        let result = function.new_value(Ty::Int);
+        push(&mut function, ENTRY, op, args, &[result]);
+        result
+    };
+    let mut replaced = |from, to| {
+        let is_equal = compute(Op::Compare(Compare::Eq), &[param, from]);
+        compute(Op::TypeOp(TypeOp::Select), &[is_equal, to, param])
+    };
+    let (guarded, wrong_test, wrong_choice) =
+        (replaced(minus_one, one), replaced(one, one), replaced(minus_one, minus_one));
+    for (divisor, is_legal) in
+        [(one, true), (guarded, true), (param, false), (minus_one, false), (wrong_test, false), (wrong_choice, false)]
+    {
+        for op in [BinOp::Div, BinOp::Rem].map(Op::BinOp) {
+            let mut function = function.clone();
+            let result = function.new_value(Ty::Int);
+            push(&mut function, ENTRY, op, &[param, divisor], &[result]);
+            let wanted = if is_legal { vec![] } else { vec![(ENTRY, Violation::NotLegal(op))] };
+            assert_eq!(verify_legal(&function), wanted);
+        }
+    }
 }
