@@ -7,6 +7,7 @@ use meguru_cranelift::Listing;
 use meguru_lower::Refusal;
 use meguru_mir::ir::FuncRef;
 use meguru_mir::legalize::{Legal, legalize};
+use meguru_mir::verify::verify_legalized;
 use meguru_passes::Stage;
 use meguru_passes::module::Module;
 use meguru_sema::input::Input;
@@ -96,7 +97,11 @@ pub fn to_mir<'p>(input: &Input, program: &'p Program<'p>, options: Options) -> 
 
 pub fn to_legal<'p>(input: &Input, program: &'p Program<'p>, options: Options) -> Result<Legal, Error> {
     let Options { stats, system_allocator, .. } = options;
-    Ok(legalize(to_mir(input, program, options)?, meguru_mir::legalize::Options { stats, system_allocator }))
+    let legal = legalize(to_mir(input, program, options)?, meguru_mir::legalize::Options { stats, system_allocator });
+    if options.verify {
+        verify_legalized(&legal.program)?;
+    }
+    Ok(legal)
 }
 
 pub fn to_executable(legal: Legal, options: Options) -> Result<Executable, Error> {
