@@ -93,7 +93,8 @@ def startup(options: Options) -> str:
         (folder / "hello.c").write_text('#include <stdio.h>\nint main(void) { puts("hello"); }\n')
         output_of([options.meguru, "build", "hello.hako", "-o", "built"], folder)
         output_of(["cc", "-O2", "hello.c", "-o", "twin"], folder)
-        commands = [[options.meguru, "hello.hako"], ["node", "hello.js"], ["bun", "hello.js"], ["./built"], ["./twin"]]
+        compiling = [options.meguru, "--no-cache", "hello.hako"]
+        commands = [compiling, ["node", "hello.js"], ["bun", "hello.js"], ["./built"], ["./twin"]]
         times = fastest(commands, folder, 10 * options.runs)
     heads = ["Program", "`meguru run`, ms", "Node, ms", "Bun, ms", "Built executable, ms", "C, ms"]
     return table(heads, [["Print one line", *map(milliseconds, times)]])
@@ -118,7 +119,7 @@ def sample(meguru: str, folder: Path, argument: int) -> Counter[str]:
     with tempfile.TemporaryDirectory() as scratch:
         data = f"{scratch}/perf.data"
         record = ["perf", "record", "-q", "--no-buildid", "-e", "cpu-clock", "-c", str(SAMPLE_NANOSECONDS), "-o", data]
-        output_of([*record, meguru, "main.hako", str(argument)], folder)
+        output_of([*record, meguru, "--no-cache", "main.hako", str(argument)], folder)
         report = output_of(["perf", "report", "-q", "--stdio", "--fields", "sample,dso", "--sort", "dso", "-i", data])
     counts: Counter[str] = Counter()
     for count, dso in re.findall(r"^ *(\d+) +(\S+)", report, re.MULTILINE):

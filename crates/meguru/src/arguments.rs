@@ -75,6 +75,8 @@ pub enum Command {
         filter: Option<String>,
         #[command(flatten)]
         options: CompileOptions,
+        #[command(flatten)]
+        cache: CacheOption,
     },
     /// Lay out source files in the one style
     Fmt {
@@ -85,6 +87,8 @@ pub enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Remove the compiled programs that `run` and `test` have kept
+    Clean,
     /// Serve an editor, over standard input and output
     Lsp,
 }
@@ -96,9 +100,18 @@ pub struct RunArguments {
     pub backend: Backend,
     #[command(flatten)]
     pub options: CompileOptions,
+    #[command(flatten)]
+    pub cache: CacheOption,
     /// The entry file. All that follows it is the program's own, so Meguru's options go before it
     #[arg(required = true, trailing_var_arg = true, num_args = 1.., value_names = ["FILE", "ARGS"])]
     pub program: Vec<OsString>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct CacheOption {
+    /// Compile afresh, and keep nothing
+    #[arg(long)]
+    pub no_cache: bool,
 }
 
 #[derive(Args, Clone, Copy)]
@@ -126,8 +139,15 @@ pub struct CompileOptions {
 impl From<CompileOptions> for meguru_driver::Options {
     fn from(given: CompileOptions) -> Self {
         let CompileOptions { level, no_loop_signal_ir, verify, stats, system_allocator, perf_map } = given;
-        let (optimize, loop_signal_ir) = (level > 0, !no_loop_signal_ir);
-        Self { optimize, loop_signal_ir, verify, stats, system_allocator, perf_map, portable: false }
+        Self {
+            optimize: level > 0,
+            loop_signal_ir: !no_loop_signal_ir,
+            verify,
+            stats,
+            system_allocator,
+            perf_map,
+            portable: false,
+        }
     }
 }
 

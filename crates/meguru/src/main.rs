@@ -1,6 +1,7 @@
 //! The `meguru` command.
 
 mod arguments;
+mod cached;
 mod check;
 mod emit;
 mod explain;
@@ -30,6 +31,9 @@ fn start() -> Outcome<i32> {
     match arguments::parse() {
         // These start the compiler's threads themselves.
         Command::Run(arguments) => run::run(arguments),
+        Command::Test { path, filter, options, cache } => {
+            testing::test(&path, &filter.unwrap_or_default(), options.into(), cache)
+        }
         Command::Lsp => meguru_lsp::serve().map(|()| 0).map_err(|error| Failure::Message(error.to_string())),
         command => pipeline::with_threads(|| execute(command)),
     }
@@ -43,8 +47,8 @@ fn execute(command: Command) -> Outcome<i32> {
         Command::Explain { file, html, options } => {
             explain::explain(&file, html.as_deref(), options.into()).map(|()| 0)
         }
-        Command::Test { path, filter, options } => testing::test(&path, &filter.unwrap_or_default(), options.into()),
         Command::Fmt { paths, check } => Ok(format::format(&paths, check)),
-        Command::Run(_) | Command::Lsp => unreachable!("they were started without this"),
+        Command::Clean => meguru_driver::cache::clean().map(|()| 0).map_err(Failure::cannot("empty the cache")),
+        Command::Run(_) | Command::Test { .. } | Command::Lsp => unreachable!("they were started without this"),
     }
 }

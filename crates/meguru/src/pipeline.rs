@@ -68,23 +68,36 @@ pub fn print_verbatim(text: &str) -> Outcome<()> {
     }
 }
 
-pub fn show(sources: &Sources, diagnostics: &[Diagnostic]) {
-    let mut stderr = Standard::ERROR;
-    for diagnostic in diagnostics {
-        _ = writeln!(stderr, "{}\n", diagnostic.render(sources, std::io::stderr().is_terminal()));
-    }
+pub fn shows_colour() -> bool {
+    std::io::stderr().is_terminal()
 }
 
-/// Shows the errors and the entry file's warnings. Those of other files are only counted: they are seldom the user's.
-fn show_briefly(sources: &Sources, entry: FileId, diagnostics: Vec<Diagnostic>) {
+pub fn render(sources: &Sources, diagnostics: &[Diagnostic]) -> String {
+    let colour = shows_colour();
+    diagnostics.iter().map(|diagnostic| diagnostic.render(sources, colour) + "\n\n").collect()
+}
+
+/// The errors and the entry file's warnings. Those of other files are only counted: they are seldom the user's.
+fn render_briefly(sources: &Sources, entry: FileId, diagnostics: Vec<Diagnostic>) -> String {
     let (shown, counted): (Vec<_>, Vec<_>) =
         diagnostics.into_iter().partition(|found| found.is_error() || found.span.file == entry);
-    show(sources, &shown);
-    if !counted.is_empty() {
-        let (count, plural) = (counted.len(), if counted.len() == 1 { "" } else { "s" });
+    let mut text = render(sources, &shown);
+    if let count @ 1.. = counted.len() {
+        let plural = if count == 1 { "" } else { "s" };
         let entry = sources[entry].path.display();
-        tell(&format!("note: `meguru check {entry}` shows {count} more warning{plural}, in other files"));
+        text +=
+            &printable(&format!("note: `meguru check {entry}` shows {count} more warning{plural}, in other files\n"));
     }
+    text
+}
+
+pub fn show_rendered(text: &str) {
+    let mut stderr = Standard::ERROR;
+    _ = stderr.write_all(text.as_bytes());
+}
+
+pub fn show(sources: &Sources, diagnostics: &[Diagnostic]) {
+    show_rendered(&render(sources, diagnostics));
 }
 
 /// Reads one file, without what it imports. Gives its text as it is on disk too.
@@ -105,19 +118,29 @@ pub fn with_threads<T: Send>(work: impl FnOnce() -> Outcome<T> + Send) -> Outcom
     meguru_driver::with_threads(work).map_err(Failure::cannot("run the compiler"))?
 }
 
-/// Shows what is wrong with the program, and fails if that includes an error.
-pub fn accept(input: &Input, program: &Program) -> Outcome<()> {
+/// Shows what is wrong with the program, and fails if that includes an error. Gives the warnings as they were shown.
+pub fn accept(input: &Input, program: &Program) -> Outcome<String> {
     let diagnostics = meguru_driver::diagnose(input, program);
     let has_errors = diagnostics.iter().any(Diagnostic::is_error);
-    show_briefly(&input.loaded.sources, program.entry_file, diagnostics);
-    if has_errors { Err(Failure::Reported) } else { Ok(()) }
+    let text = render_briefly(&input.loaded.sources, program.entry_file, diagnostics);
+    show_rendered(&text);
+    if has_errors { Err(Failure::Reported) } else { Ok(text) }
 }
 
-pub fn to_legal<'p>(input: &Input, program: &'p Program<'p>, options: Options) -> Outcome<Legal> {
-    accept(input, program)?;
-    meguru_driver::to_legal(input, program, options).map_err(Failure::compiling(input))
+/// A result, with the warnings that were shown as it was made.
+pub struct Warned<T> {
+    pub result: T,
+    pub warnings: String,
 }
 
-pub fn to_executable<'p>(input: &Input, program: &'p Program<'p>, options: Options) -> Outcome<Executable> {
-    meguru_driver::to_executable(to_legal(input, program, options)?, options).map_err(Failure::compiling(input))
+pub fn to_legal<'p>(input: &Input, program: &'p Program<'p>, options: Options) -> Outcome<Warned<Legal>> {
+    let warnings = accept(input, program)?;
+    let result = meguru_driver::to_legal(input, program, options).map_err(Failure::compiling(input))?;
+    Ok(Warned { result, warnings })
+}
+
+pub fn to_executable<'p>(input: &Input, program: &'p Program<'p>, options: Options) -> Outcome<Warned<Executable>> {
+    let Warned { result: legal, warnings } = to_legal(input, program, options)?;
+    let result = meguru_driver::to_executable(legal, options).map_err(Failure::compiling(input))?;
+    Ok(Warned { result, warnings })
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 pub fn build(file: &Path, output: &Path, options: Options) -> Outcome<()> {
     let input = meguru_driver::load(file);
     files::protect_sources(&input, output, "executable")?;
-    let executable = pipeline::to_executable(&input, &input.declare(), Options { portable: true, ..options })?;
+    let executable = pipeline::to_executable(&input, &input.declare(), Options { portable: true, ..options })?.result;
     let bytes = runner(options).and_then(|runner| runner.with_program(&executable));
     files::write(output, &[&bytes.map_err(Failure::cannot("make the executable"))?], Kind::Executable)
 }

@@ -79,6 +79,13 @@ pub fn compile(Legal { program, options: heap }: Legal, options: Options) -> Res
     })
 }
 
+/// What code that is not portable may use of this processor.
+pub fn processor_features() -> Vec<String> {
+    let host = cranelift_native::builder().expect("Cranelift supports this machine");
+    let isa = host.finish(settings::Flags::new(settings::builder())).expect("the settings agree");
+    isa.isa_flags().iter().map(ToString::to_string).collect()
+}
+
 /// Routines come after these, and are compiled only if they are called.
 fn own_functions(program: &Program) -> impl Iterator<Item = FuncRef> {
     program.functions.keys().filter(|&id| !program.functions[id].signature.is_routine)

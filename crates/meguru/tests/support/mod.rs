@@ -79,11 +79,15 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Run {
     Run { code, stdout, stderr }
 }
 
-pub struct Folder(tempfile::TempDir);
+pub struct Folder {
+    files: tempfile::TempDir,
+    /// Stands in for the user's, for every command that is run here.
+    cache: tempfile::TempDir,
+}
 
 impl Folder {
     pub fn empty() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self { files: tempfile::tempdir().unwrap(), cache: tempfile::tempdir().unwrap() }
     }
 
     pub fn with(files: &[(&str, &str)]) -> Self {
@@ -95,7 +99,11 @@ impl Folder {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.files.path().join(name)
+    }
+
+    pub fn cache(&self) -> &Path {
+        self.cache.path()
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -113,7 +121,7 @@ impl Folder {
 
     pub fn command(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.current_dir(self.0.path()).args(arguments);
+        command.current_dir(self.files.path()).env("XDG_CACHE_HOME", self.cache()).args(arguments);
         command
     }
 

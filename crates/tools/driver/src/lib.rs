@@ -1,5 +1,6 @@
 //! The compiler as a library, for the command and the editor. It prints nothing.
 
+pub mod cache;
 mod interpret;
 mod pipeline;
 mod threads;

@@ -11,11 +11,12 @@ use meguru_mir::verify::verify_legalized;
 use meguru_passes::Stage;
 use meguru_passes::module::Module;
 use meguru_sema::input::Input;
+use serde::Serialize;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// None of them changes what a program means.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Options {
     pub optimize: bool,
     /// Without it, only the regions with handlers go through LoopForm.

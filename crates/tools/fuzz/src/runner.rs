@@ -66,7 +66,7 @@ impl Runner {
     fn run(&self, flags: &[&str]) -> io::Result<Option<ExitStatus>> {
         let folder = self.folder.path();
         let child = Command::new(&self.meguru)
-            .args(["run", "--verify", "--stats"])
+            .args(["run", "--no-cache", "--verify", "--stats"])
             .args(flags)
             .arg(PROGRAM_FILE)
             .current_dir(folder)
