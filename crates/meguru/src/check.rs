@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 
 /// Gives the exit code. A path that cannot be read does not stop the others.
 pub fn check(paths: &[PathBuf], format: Format, deny_warnings: bool) -> Outcome<i32> {
-    let (mut failed, mut as_json, mut seen) = (false, Vec::new(), FxHashSet::default());
-    let (mut entries, mut in_folders) = (Vec::new(), Vec::new());
+    let mut failed = false;
+    let mut entries = Vec::new();
+    let mut in_folders = Vec::new();
     for path in paths {
         if !path.is_dir() {
             entries.push(path.clone());
@@ -24,6 +25,8 @@ pub fn check(paths: &[PathBuf], format: Format, deny_warnings: bool) -> Outcome<
         }
     }
     entries.extend(entries_among(in_folders));
+    let mut as_json = Vec::new();
+    let mut seen = FxHashSet::default();
     for entry in entries {
         let input = meguru_driver::load(&entry);
         let sources = &input.loaded.sources;

@@ -8,8 +8,13 @@ use std::path::{Path, PathBuf};
 
 /// Gives the exit code. A file that fails does not stop the others.
 pub fn format(paths: &[PathBuf], only_check: bool) -> i32 {
-    let outcomes = paths.iter().flat_map(|path| files::sources_under(path)).map(|file| format_file(&file?, only_check));
-    outcomes.filter_map(Result::err).map(Failure::report).max().unwrap_or(0)
+    let mut code = 0;
+    for file in paths.iter().flat_map(|path| files::sources_under(path)) {
+        if let Err(failure) = file.and_then(|file| format_file(&file, only_check)) {
+            code = failure.report();
+        }
+    }
+    code
 }
 
 fn format_file(path: &Path, only_check: bool) -> Outcome<()> {

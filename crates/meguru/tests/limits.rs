@@ -115,3 +115,22 @@ fn resumptions_do_not_share_a_long_literal() {
     );
     assert_prints(&body, "(1, 2, 3, 4)");
 }
+
+#[test]
+fn the_language_server_works_under_a_small_cap_on_memory() {
+    let messages = [
+        r#""id": 1, "method": "initialize", "params": {"capabilities": {}}"#,
+        r#""method": "initialized", "params": {}"#,
+        r#""method": "textDocument/didOpen", "params": {"textDocument":
+            {"uri": "untitled:a", "languageId": "hako", "version": 1, "text": "print(cuont)"}}"#,
+        r#""id": 2, "method": "textDocument/documentSymbol", "params": {"textDocument": {"uri": "untitled:a"}}"#,
+        r#""id": 3, "method": "shutdown""#,
+        r#""method": "exit""#,
+    ];
+    let messages = messages.map(|fields| format!(r#"{{"jsonrpc": "2.0", {fields}}}"#));
+    let input = messages.map(|message| format!("Content-Length: {}\r\n\r\n{message}", message.len())).concat();
+    let folder = app("");
+    let mut capped = folder.command("sh", &["-c", "ulimit -v 250000 && exec \"$0\" lsp", MEGURU]);
+    let output = run(&mut capped, input).output();
+    assert!(output.contains("there is no variable named `cuont`"), "{output}");
+}

@@ -26,7 +26,9 @@ fn the_form_of_sources_and_manifests_changes_nothing() {
     expected.assert_ends(1, &["error: 3", "巡る.hako:6:1"]);
     for form in FORMS {
         let folder = Folder::empty();
-        files.iter().for_each(|(name, text)| folder.write(name, form(text)));
+        for (name, text) in &files {
+            folder.write(name, form(text));
+        }
         assert_eq!(folder.meguru(&["巡る.hako"]), expected);
     }
 }

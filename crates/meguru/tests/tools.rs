@@ -157,11 +157,11 @@ function main() {
   local item = holder.item // => IntegerBox from line 3 // => StringBox from line 12
   local found = numbers.get(5) // => null from line 14: the read gives null
   local same = numbers // => same: ArrayBox<IntegerBox>
-  Clock.ticks = same.length()
+  Ticker.ticks = same.length()
   print([sum, item, found].length())
 }
-static box Clock {
-  ticks // => null from line 20: `Clock.ticks` is not always set // => IntegerBox from line 16
+static box Ticker {
+  ticks // => null from line 20: `Ticker.ticks` is not always set // => IntegerBox from line 16
 }
 "#,
     );
@@ -291,4 +291,28 @@ fn the_page_marks_the_nodes_of_a_chosen_line_in_a_browser() {
     let output = browser.arg(format!("file://{}", project.path("read.html").display())).output().unwrap();
     let expected = "cir=true loopform=true joinir=true mir=true graph=true rows=1 edges=true outside=0 text=true";
     assert_has(&String::from_utf8_lossy(&output.stdout), &[expected]);
+}
+
+#[test]
+fn explain_tells_apart_what_two_files_declare_under_one_name() {
+    let module = |step: &str, value: &str| {
+        format!(
+            "function items(n) {{ for i in 0..n {{ {step}; yield i }} }}
+function run(n) {{ local sum = 0; loop (sum < n) {{ sum = sum + 2 }}; return sum }}
+box Cell {{ item; birth() {{ me.item = {value} }} }}"
+        )
+    };
+    let main = "using a\nusing b
+function run(n) { for k in 0..n { print(a.run(k)) }; if n > 9 { run(n - 1) } }
+local n = env.args().length()
+for x in a.items(n) { print(x) }
+for x in b.items(n) { print(x) }
+run(n)
+print(n > 0 ? new a.Cell().item : new b.Cell().item)";
+    let (quiet, throwing) = (module("n = 0", "1"), module("if i > 5 { throw 'far' }", "'text'"));
+    let folder = Folder::with(&[("app.hako", main), ("a.hako", &quiet), ("b.hako", &throwing)]);
+    let report = folder.meguru(&["explain", "app.hako"]).output();
+    let (of_a, of_b) = report.split_once("\nb.hako:1: ").unwrap();
+    assert_has(of_a, &["items may suspend", "as inlined in run (app.hako:3)", "Cell.item of a.hako: IntegerBox"]);
+    assert_has(of_b, &["items may throw and may suspend", "Cell.item of b.hako: StringBox"]);
 }

@@ -13,7 +13,8 @@ use std::ops::Range;
 
 /// The spans of the errors are in file 0, and do not count a byte-order mark.
 pub fn format(text: &str) -> Result<String, Vec<Diagnostic>> {
-    let (file, text) = (FileId::default(), without_bom(text));
+    let file = FileId::default();
+    let text = without_bom(text);
     let mut lexed = lex(file, text);
     let before = parse_marking(file, text, &mut lexed);
     if !before.diagnostics.is_empty() {

@@ -33,7 +33,9 @@ impl Printer {
     fn node(&mut self, head: &str, parts: &[&dyn Print]) {
         self.word("(");
         self.out.push_str(head);
-        parts.iter().for_each(|part| part.print(self));
+        for part in parts {
+            part.print(self);
+        }
         self.out.push(')');
     }
 
@@ -66,19 +68,25 @@ struct Tagged<'a, T>(&'a str, &'a Option<T>);
 
 impl<T: Print> Print for Tagged<'_, T> {
     fn print(&self, p: &mut Printer) {
-        self.1.iter().for_each(|part| p.node(self.0, &[part]));
+        if let Tagged(head, Some(part)) = self {
+            p.node(head, &[part]);
+        }
     }
 }
 
 impl<T: Print> Print for Vec<T> {
     fn print(&self, p: &mut Printer) {
-        self.iter().for_each(|item| item.print(p));
+        for item in self {
+            item.print(p);
+        }
     }
 }
 
 impl<T: Print> Print for Option<T> {
     fn print(&self, p: &mut Printer) {
-        self.iter().for_each(|item| item.print(p));
+        if let Some(item) = self {
+            item.print(p);
+        }
     }
 }
 

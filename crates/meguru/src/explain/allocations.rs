@@ -50,7 +50,11 @@ fn home(body: &Body, node: &Node) -> &'static str {
 pub fn survey(module: &Module) -> Made {
     let mut made = Made::default();
     for function in module.functions() {
-        function.body.walk(|_, node| made.extend(object(module, node).map(|name| (node.span, name))));
+        function.body.walk(|_, node| {
+            if let Some(name) = object(module, node) {
+                made.insert(node.span, name);
+            }
+        });
     }
     made
 }

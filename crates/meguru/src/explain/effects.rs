@@ -18,8 +18,6 @@ use std::collections::BTreeMap;
 #[derive(Default)]
 pub struct Functions {
     names: BTreeMap<Span, Sym>,
-    /// By the place of a call and the name that it calls.
-    callees: FxHashMap<(Span, Sym), Span>,
     /// The function that each body of a generator is written in.
     generators: FxHashMap<Span, Span>,
 }
@@ -47,55 +45,67 @@ pub fn survey(module: &Module) -> Functions {
     let mut functions = Functions::default();
     for function in module.functions() {
         let body = &function.body;
-        functions.names.extend(is_written(module, function).then_some((body.span, body.name)));
-        let is_generator = body.any(|node| node.op.is_builtin(BuiltinId::GENERATOR_NEW));
+        if is_written(module, function) {
+            functions.names.insert(body.span, body.name);
+        }
+        if !body.any(|node| node.op.is_builtin(BuiltinId::GENERATOR_NEW)) {
+            continue;
+        }
         body.walk(|_, node| {
-            let (Op::Call(id, _) | Op::Frame(id)) = node.op else { return };
-            let Some(callee) = module.function(id) else { return };
-            functions.callees.insert((node.span, callee.body.name), callee.body.span);
-            if is_generator && matches!(node.op, Op::Frame(_)) {
-                functions.generators.insert(callee.body.span, body.span);
+            if let Op::Frame(id) = node.op
+                && let Some(generator) = module.function(id)
+            {
+                functions.generators.insert(generator.body.span, body.span);
             }
         });
     }
     functions
 }
 
-/// For a module in LoopForm.
-pub fn explain(module: &Module, functions: &Functions, report: &mut Report) {
+impl Functions {
+    /// The written function that a body belongs to.
+    fn owner(&self, body: Span) -> Span {
+        self.generators.get(&body).copied().unwrap_or(body)
+    }
+}
+
+/// By written function.
+fn find(module: &Module, functions: &Functions) -> FxHashMap<Span, Findings> {
     let mut findings: FxHashMap<Span, Findings> = FxHashMap::default();
-    let owner = |span: Span| functions.generators.get(&span).copied().unwrap_or(span);
     for Function { body, summary, .. } in module.functions() {
-        let own = findings.entry(owner(body.span)).or_default();
+        let own = findings.entry(functions.owner(body.span)).or_default();
         own.throws |= summary.effects.throws;
         own.suspends |= summary.effects.suspends();
         own.is_recursive |= summary.is_recursive;
         own.is_called = true;
         let mut region_origins = FxHashMap::default();
-        body.walk(|_, node| {
-            let (throws, stays_in) = match node.op {
-                Op::LoopBegin(label) | Op::Block(label) => return region_origins.extend([(label, node.origin)]),
-                Op::Signal(Signal { kind: SignalKind::Throw, target }) => {
-                    (true, region_origins.get(&target).copied().flatten())
-                }
-                _ if node.origin.is_some() && may_suspend(module, body, node) => (false, None),
-                _ => return,
-            };
-            for call in inlined_calls(body, node.origin)
-                .take_while(|&origin| Some(origin) != stays_in)
-                .map(|origin| body.origins[origin])
-            {
-                // A fused generator is copied in at its loop, where no call names it.
-                let fused =
-                    || functions.generators.values().find(|span| functions.names.get(span) == Some(&call.callee));
-                let Some(&callee) = functions.callees.get(&(call.span, call.callee)).or_else(fused) else { continue };
-                let inlined = findings.entry(owner(callee)).or_default();
-                inlined.throws |= throws;
-                inlined.suspends |= !throws;
+        body.walk(|_, node| match node.op {
+            Op::LoopBegin(label) | Op::Block(label) => {
+                region_origins.insert(label, node.origin);
             }
+            Op::Signal(Signal { kind: SignalKind::Throw, target }) => {
+                let caught_in = region_origins.get(&target).copied().flatten();
+                for callee in inlined_callees(body, node.origin, caught_in) {
+                    findings.entry(functions.owner(callee)).or_default().throws = true;
+                }
+            }
+            _ if node.origin.is_some() && may_suspend(module, body, node) => {
+                for callee in inlined_callees(body, node.origin, None) {
+                    findings.entry(functions.owner(callee)).or_default().suspends = true;
+                }
+            }
+            _ => {}
         });
     }
-    functions.generators.values().for_each(|&generator| findings.entry(generator).or_default().suspends = true);
+    for &generator in functions.generators.values() {
+        findings.entry(generator).or_default().suspends = true;
+    }
+    findings
+}
+
+/// For a module in LoopForm.
+pub fn explain(module: &Module, functions: &Functions, report: &mut Report) {
+    let findings = find(module, functions);
     for (&span, name) in &functions.names {
         let Findings { throws, suspends, is_called, is_recursive } = findings.get(&span).copied().unwrap_or_default();
         let effects = match (throws, suspends) {
@@ -118,7 +128,8 @@ pub fn explain(module: &Module, functions: &Functions, report: &mut Report) {
     }
 }
 
-/// Innermost first.
-fn inlined_calls(body: &Body, origin: Option<Origin>) -> impl Iterator<Item = Origin> {
-    std::iter::successors(origin, |&origin| body.origins[origin].outer)
+/// The functions whose copies lie around code of this origin, from the innermost up to the copy that is `outside`.
+fn inlined_callees(body: &Body, origin: Option<Origin>, outside: Option<Origin>) -> impl Iterator<Item = Span> {
+    let around = std::iter::successors(origin, |&origin| body.origins[origin].outer);
+    around.take_while(move |&origin| Some(origin) != outside).map(|origin| body.origins[origin].declared)
 }

@@ -4,12 +4,12 @@
 //! itself a mixture, to the statement that puts in a value of that one kind.
 
 use meguru_abi::BuiltinId;
-use meguru_abi::signature::Ty;
+use meguru_abi::signature::{Builtin, Ty};
 use meguru_base::Span;
-use meguru_cir::ir::{Body, CloneId, Node, Op, Var};
+use meguru_cir::ir::{CloneId, Node, Op, Operands, Var};
 use meguru_cir::types::{Atom, Key, Repr, Shape, Test, Type};
 use meguru_infer::Fact;
-use meguru_passes::module::Module;
+use meguru_passes::module::{Function, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 
@@ -79,9 +79,15 @@ pub struct Field {
 /// None unless the part is a field of an instance, or a global.
 pub fn field(module: &Module, atom: Atom, key: Key) -> Option<Field> {
     let (&Shape::Instance(id), Key::Name(name)) = (module.facts.types.shape(atom), key) else { return None };
-    let (owner, declared) = (&module.program.boxes[id], module.program.field(id, name).map(|(_, field)| field.span));
+    let owner = &module.program.boxes[id];
+    let declared = module.program.field(id, name).map(|(_, field)| field.span);
     // A global is the only field of a box of its name, declared at the same place.
-    let shown = if declared == Some(owner.span) { owner.name.to_string() } else { format!("{}.{name}", owner.name) };
+    let shown = if declared == Some(owner.span) {
+        owner.name.to_string()
+    } else {
+        let origin = module.program.origin(owner.name, owner.span).map(|origin| format!(" of {origin}"));
+        format!("{}.{name}{}", owner.name, origin.unwrap_or_default())
+    };
     (!name.as_str().starts_with('#')).then_some(Field { name: shown, span: declared.unwrap_or(owner.span) })
 }
 
@@ -100,9 +106,11 @@ impl<'m> Flow<'m> {
     pub fn new(module: &'m Module<'m>) -> Flow<'m> {
         let mut flow = Flow { module, inflows: FxHashMap::default(), cases: FxHashSet::default() };
         for function in module.functions() {
-            function.body.walk(|_, node| flow.node(function.id, &function.body, node));
+            function.body.walk(|_, node| Recorder { flow: &mut flow, function, node }.record());
         }
-        module.facts.types.atoms.keys().for_each(|atom| flow.unset_fields(atom));
+        for atom in module.facts.types.atoms.keys() {
+            flow.unset_fields(atom);
+        }
         flow
     }
 
@@ -119,105 +127,6 @@ impl<'m> Flow<'m> {
         }
     }
 
-    fn node(&mut self, id: CloneId, body: &Body, node: &Node) {
-        let (module, span) = (self.module, node.span);
-        let facts = &module.facts;
-        let mut add = |to: Place, from: Option<Place>, step: Step, ty: Type| {
-            self.inflows.entry(to).or_default().push(Inflow { from, origin: Origin { step, span, ty } });
-        };
-        let variable = |var: Var| Place::Variable(id, var);
-        let parts = |atoms: &[Atom], key: Key| atoms.iter().map(|&atom| Fact::Part(atom, key)).collect::<Vec<_>>();
-        let parts_of_first = |key: Key| parts(facts.types.atoms_of(body.ty(node.args[0])), key);
-        let (mut writes, mut reads, mut operands) = (Vec::new(), Vec::new(), Vec::new());
-        let mut write = |targets: &[Fact], value: Var| {
-            let step = |fact| match fact {
-                Fact::Part(atom, key) => Step::Stored(atom, key),
-                Fact::Yields(_) => Step::Yielded,
-                Fact::Thrown => Step::Thrown,
-                _ => Step::Returned,
-            };
-            writes.extend(targets.iter().map(|&fact| (Place::Fact(fact), value, step(fact))));
-        };
-        match node.op {
-            Op::Copy | Op::Expect(..) => operands.push(node.args[0]),
-            Op::Integer(_) | Op::Float(_) | Op::Number(_) => {
-                operands.extend(node.args.iter().filter(|&&arg| self.cases.contains(&variable(arg))))
-            }
-            Op::Return => write(&[Fact::Result(id)], node.args[0]),
-            Op::Yield(_) => write(&[Fact::Yields(id)], node.args[0]),
-            Op::Load(key) => reads = parts_of_first(key),
-            Op::Element | Op::Each(_) => reads = parts_of_first(Key::Element),
-            Op::Store { key, .. } => write(&parts_of_first(key), node.args[1]),
-            Op::Construct { atom, .. } => {
-                facts.atoms[atom]
-                    .keys
-                    .iter()
-                    .zip(&node.args)
-                    .for_each(|(&key, &part)| write(&parts(&[atom], key), part));
-            }
-            Op::Call(callee, _) | Op::Frame(callee) => {
-                let params = module.function(callee).into_iter().flat_map(|callee| &callee.body.params);
-                writes.extend(
-                    params
-                        .zip(&node.args)
-                        .map(|(&param, &arg)| (Place::Variable(callee, param), arg, Step::Passed(callee))),
-                );
-                reads.extend(matches!(node.op, Op::Call(..)).then_some(Fact::Result(callee)));
-            }
-            Op::Builtin(BuiltinId::RAISE | BuiltinId::RAISE_AGAIN, _) => write(&[Fact::Thrown], node.args[0]),
-            Op::Builtin(BuiltinId::FAILURE_VALUE, _) => {
-                add(Place::Fact(Fact::Thrown), None, Step::Caught, facts.get(Fact::Thrown).objects());
-                reads.push(Fact::Thrown);
-            }
-            ref op if let Some(id) = op.runtime_call() => {
-                let builtin = &module.program.catalog[id];
-                let elements = match builtin.params.first().map(|param| param.ty) {
-                    Some(Ty::Native(class)) => {
-                        parts(&facts.atoms_passing(body.ty(node.args[0]), Test::Native(class)), Key::Element)
-                    }
-                    _ => Vec::new(),
-                };
-                for (_, &stored) in builtin.params.iter().zip(&node.args).filter(|(param, _)| param.ty == Ty::Element) {
-                    write(&elements, stored);
-                }
-                match node.dst {
-                    Some(dst) if gives_element(builtin.result) => {
-                        if matches!(builtin.result, Ty::Or(kinds) if kinds.contains(&Ty::Null)) {
-                            add(variable(dst), None, Step::Missing, Type::NULL);
-                        }
-                        reads = elements;
-                    }
-                    Some(dst) => {
-                        add(variable(dst), None, Step::GivenBy(id), body.ty(dst));
-                        let is_filled =
-                            id != BuiltinId::ARRAY_NEW && id != BuiltinId::MAP_NEW && builtin.result != Ty::Same;
-                        for &atom in facts.types.atoms_of(body.ty(dst)).iter().filter(|_| is_filled) {
-                            let (elements, coroutines) =
-                                (Fact::Part(atom, Key::Element), &facts.atoms[atom].coroutines);
-                            for yields in coroutines.iter().map(|&coroutine| Fact::Yields(coroutine)) {
-                                add(Place::Fact(elements), Some(Place::Fact(yields)), Step::Yielded, facts.get(yields));
-                            }
-                            if coroutines.is_empty() && matches!(facts.types.shape(atom), Shape::Native(_)) {
-                                add(Place::Fact(elements), None, Step::GivenBy(id), facts.get(elements));
-                            }
-                        }
-                    }
-                    None => {}
-                }
-            }
-            _ => {}
-        }
-        writes.into_iter().for_each(|(to, value, step)| add(to, Some(variable(value)), step, body.ty(value)));
-        let Some(dst) = node.dst else { return };
-        reads.into_iter().for_each(|fact| add(variable(dst), Some(Place::Fact(fact)), Step::Assigned, facts.get(fact)));
-        for operand in operands {
-            add(variable(dst), Some(variable(operand)), Step::Assigned, body.ty(operand));
-            if is_mixture(body.ty(operand)) || self.cases.contains(&variable(operand)) {
-                self.cases.insert(variable(dst));
-            }
-        }
-    }
-
     /// The statements outside the library that bring one of the [`kinds`] to these places, nearest first.
     pub fn origins(&self, places: &[Place], kind: Type) -> Vec<Origin> {
         let of_kind = |ty: Type| if kind == Type::UNKNOWN { ty.objects() } else { ty.only(kind) };
@@ -225,10 +134,11 @@ impl<'m> Flow<'m> {
         let mut pending: VecDeque<(Place, Option<Origin>)> = places.iter().map(|&place| (place, None)).collect();
         let mut found = Vec::new();
         while let Some((place, nearest_written)) = pending.pop_front() {
-            for inflow in
-                self.inflows.get(&place).into_iter().flatten().filter(|inflow| !of_kind(inflow.origin.ty).is_never())
-            {
+            for inflow in self.inflows.get(&place).into_iter().flatten() {
                 let Origin { span, ty, .. } = inflow.origin;
+                if of_kind(ty).is_never() {
+                    continue;
+                }
                 // What happens inside the library is put down to the program's call of it.
                 let written = match nearest_written {
                     _ if !self.module.program.in_library(span) => Some(inflow.origin),
@@ -240,12 +150,160 @@ impl<'m> Flow<'m> {
                 let is_open = |from: &Place| is_dynamic(ty) || kinds(ty).count() > 1 || self.cases.contains(from);
                 match inflow.from.filter(|from| is_open(from) && self.inflows.contains_key(from)) {
                     Some(from) if seen.len() < MOST_PLACES_SEARCHED => {
-                        pending.extend(seen.insert(from).then_some((from, written)))
+                        if seen.insert(from) {
+                            pending.push_back((from, written));
+                        }
                     }
                     _ => found.extend(written.map(|origin| Origin { ty: of_kind(ty), ..origin })),
                 }
             }
         }
         found
+    }
+}
+
+/// Adds to the flow what one node moves.
+struct Recorder<'a, 'm> {
+    flow: &'a mut Flow<'m>,
+    function: &'m Function,
+    node: &'a Node,
+}
+
+impl<'m> Recorder<'_, 'm> {
+    fn record(mut self) {
+        let (module, node) = (self.flow.module, self.node);
+        match node.op {
+            Op::Copy | Op::Expect(..) => self.derive_from(node.subject()),
+            Op::Integer(_) | Op::Float(_) | Op::Number(_) => {
+                for &operand in &node.args {
+                    if self.flow.cases.contains(&self.variable(operand)) {
+                        self.derive_from(operand);
+                    }
+                }
+            }
+            Op::Return => self.write(Fact::Result(self.function.id), node.subject(), Step::Returned),
+            Op::Yield(_) => self.write(Fact::Yields(self.function.id), node.subject(), Step::Yielded),
+            Op::Load(key) => self.load(self.atoms_of(node.subject()), key),
+            Op::Element | Op::Each(_) => self.load(self.atoms_of(node.subject()), Key::Element),
+            Op::Store { key, .. } => self.store(self.atoms_of(node.subject()), key, node.args.stored()),
+            Op::Construct { atom, .. } => {
+                for (&key, &part) in module.facts.atoms[atom].keys.iter().zip(&node.args) {
+                    self.store(&[atom], key, part);
+                }
+            }
+            Op::Call(callee, _) => {
+                self.pass_arguments(callee);
+                self.read(Fact::Result(callee));
+            }
+            Op::Frame(callee) => self.pass_arguments(callee),
+            Op::Builtin(BuiltinId::RAISE | BuiltinId::RAISE_AGAIN, _) => {
+                self.write(Fact::Thrown, node.subject(), Step::Thrown)
+            }
+            Op::Builtin(BuiltinId::FAILURE_VALUE, _) => {
+                self.add(Place::Fact(Fact::Thrown), None, Step::Caught, module.facts.get(Fact::Thrown).objects());
+                self.read(Fact::Thrown);
+            }
+            ref op if let Some(id) = op.runtime_call() => self.call_runtime(id),
+            _ => {}
+        }
+    }
+
+    fn call_runtime(&mut self, id: BuiltinId) {
+        let builtin = &self.flow.module.program.catalog[id];
+        let containers = self.containers(builtin);
+        for (param, &argument) in builtin.params.iter().zip(&self.node.args) {
+            if param.ty == Ty::Element {
+                self.store(&containers, Key::Element, argument);
+            }
+        }
+        let Some(dst) = self.node.dst else { return };
+        if gives_element(builtin.result) {
+            if matches!(builtin.result, Ty::Or(kinds) if kinds.contains(&Ty::Null)) {
+                self.add(self.variable(dst), None, Step::Missing, Type::NULL);
+            }
+            return self.load(&containers, Key::Element);
+        }
+        self.add(self.variable(dst), None, Step::GivenBy(id), self.function.body.ty(dst));
+        if id != BuiltinId::ARRAY_NEW && id != BuiltinId::MAP_NEW && builtin.result != Ty::Same {
+            for &container in self.atoms_of(dst) {
+                self.fill(container, id);
+            }
+        }
+    }
+
+    /// What the built-in's first argument may be, if that is of a class of the runtime.
+    fn containers(&self, builtin: &Builtin) -> Vec<Atom> {
+        let Some(Ty::Native(class)) = builtin.params.first().map(|param| param.ty) else { return Vec::new() };
+        self.flow.module.facts.atoms_passing(self.function.body.ty(self.node.subject()), Test::Native(class)).to_vec()
+    }
+
+    /// The elements of a container that a built-in gives come from the code that runs in it, or else from the built-in.
+    fn fill(&mut self, container: Atom, builtin: BuiltinId) {
+        let facts = &self.flow.module.facts;
+        let elements = Fact::Part(container, Key::Element);
+        let coroutines = &facts.atoms[container].coroutines;
+        for &coroutine in coroutines {
+            let yields = Fact::Yields(coroutine);
+            self.add(Place::Fact(elements), Some(Place::Fact(yields)), Step::Yielded, facts.get(yields));
+        }
+        if coroutines.is_empty() && matches!(facts.types.shape(container), Shape::Native(_)) {
+            self.add(Place::Fact(elements), None, Step::GivenBy(builtin), facts.get(elements));
+        }
+    }
+
+    fn pass_arguments(&mut self, id: CloneId) {
+        let Some(callee) = self.flow.module.function(id) else { return };
+        for (&param, &argument) in callee.body.params.iter().zip(&self.node.args) {
+            self.copy(Place::Variable(id, param), argument, Step::Passed(id));
+        }
+    }
+
+    fn load(&mut self, objects: &[Atom], key: Key) {
+        for &object in objects {
+            self.read(Fact::Part(object, key));
+        }
+    }
+
+    fn store(&mut self, objects: &[Atom], key: Key, value: Var) {
+        for &object in objects {
+            self.write(Fact::Part(object, key), value, Step::Stored(object, key));
+        }
+    }
+
+    /// The node's result comes from the fact.
+    fn read(&mut self, fact: Fact) {
+        if let Some(dst) = self.node.dst {
+            self.add(self.variable(dst), Some(Place::Fact(fact)), Step::Assigned, self.flow.module.facts.get(fact));
+        }
+    }
+
+    fn write(&mut self, fact: Fact, value: Var, step: Step) {
+        self.copy(Place::Fact(fact), value, step);
+    }
+
+    /// The node's result comes from the operand.
+    fn derive_from(&mut self, operand: Var) {
+        let Some(dst) = self.node.dst else { return };
+        self.copy(self.variable(dst), operand, Step::Assigned);
+        if is_mixture(self.function.body.ty(operand)) || self.flow.cases.contains(&self.variable(operand)) {
+            self.flow.cases.insert(self.variable(dst));
+        }
+    }
+
+    fn copy(&mut self, to: Place, value: Var, step: Step) {
+        self.add(to, Some(self.variable(value)), step, self.function.body.ty(value));
+    }
+
+    fn add(&mut self, to: Place, from: Option<Place>, step: Step, ty: Type) {
+        let origin = Origin { step, span: self.node.span, ty };
+        self.flow.inflows.entry(to).or_default().push(Inflow { from, origin });
+    }
+
+    fn variable(&self, var: Var) -> Place {
+        Place::Variable(self.function.id, var)
+    }
+
+    fn atoms_of(&self, var: Var) -> &'m [Atom] {
+        self.flow.module.facts.types.atoms_of(self.function.body.ty(var))
     }
 }

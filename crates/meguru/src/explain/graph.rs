@@ -120,9 +120,9 @@ impl RenderBackend for Edges {
         _: &str,
     ) {
         let pair = |(a, b): &(Point, Point)| format!("{:.0} {:.0} {:.0} {:.0}", a.x, a.y, b.x, b.y);
-        let (start, exit) = points[0];
-        let mut path = format!("M{:.0} {:.0}C{:.0} {:.0} {}", start.x, start.y, exit.x, exit.y, pair(&points[1]));
-        path.extend(points[2..].iter().map(|point| format!("S{}", pair(point))));
+        let [(start, exit), second, rest @ ..] = points else { unreachable!("an arrow has two ends") };
+        let mut path = format!("M{:.0} {:.0}C{:.0} {:.0} {}", start.x, start.y, exit.x, exit.y, pair(second));
+        path.extend(rest.iter().map(|point| format!("S{}", pair(point))));
         self.0.push(Edge { path, heads });
     }
 

@@ -2,19 +2,21 @@
 
 use super::report::{Report, Topic};
 use meguru_base::{Span, Sym};
-use meguru_cir::ir::Op;
+use meguru_cir::ir::{Body, Op};
 use meguru_passes::ControlAware;
 use meguru_passes::module::{Decision, Module};
 use rustc_hash::FxHashMap;
 
-/// The function that each loop is written in.
-pub type Owners = FxHashMap<Span, Sym>;
+/// The span of the function that each loop is written in.
+pub type Owners = FxHashMap<Span, Span>;
 
 pub fn owners(module: &Module) -> Owners {
     let mut owners = Owners::default();
     for body in module.functions().map(|function| &function.body) {
         body.walk(|_, node| {
-            owners.extend(matches!(node.op, Op::Loop(_) | Op::Each(_)).then_some((node.span, body.name)))
+            if matches!(node.op, Op::Loop(_) | Op::Each(_)) {
+                owners.insert(node.span, body.span);
+            }
         });
     }
     owners
@@ -30,10 +32,7 @@ pub fn explain(module: &Module, owners: &Owners, report: &mut Report) {
             };
             let carriers = facts.carriers.iter().map(carrier).collect::<Vec<_>>().join(", ");
             let carriers = if carriers.is_empty() { "no carriers".into() } else { format!("carriers: {carriers}") };
-            let host = function.body.name;
-            let is_moved = owners.get(&facts.span).is_some_and(|&owner| owner != host)
-                && report.line(function.body.span).is_some();
-            let inlined = if is_moved { format!(" as inlined in {host}") } else { String::new() };
+            let inlined = inlined_in(&function.body, facts.span, owners, report);
             report.add(facts.span, Topic::Loop, format!("{path}, depth {}{inlined}, {carriers}", facts.depth));
         }
         for &(span, _) in function.decisions.iter().filter(|(_, decision)| *decision == Decision::Fused) {
@@ -43,6 +42,16 @@ pub fn explain(module: &Module, owners: &Owners, report: &mut Report) {
                 "control-aware (it walks a generator), and fused into the generator's code: no frame is made",
             );
         }
+    }
+}
+
+/// Names the function that holds the loop, if it is not written there.
+fn inlined_in(host: &Body, at: Span, owners: &Owners, report: &Report) -> String {
+    let is_moved = owners.get(&at).is_some_and(|&owner| owner != host.span);
+    match report.line(host.span) {
+        Some(line) if is_moved && line.file == at.file => format!(" as inlined in {}", host.name),
+        Some(line) if is_moved => format!(" as inlined in {} ({})", host.name, report.mention(line, at.file)),
+        _ => String::new(),
     }
 }
 

@@ -26,15 +26,18 @@ pub fn explain(file: &Path, html: Option<&Path>, options: Options) -> Outcome<()
     let program = input.declare();
     pipeline::accept(&input, &program)?;
     let mut report = Report::new(&input.loaded.sources, program.first_library_file);
-    let (mut functions, mut loop_owners, mut made) = Default::default();
+    let mut functions = effects::Functions::default();
+    let mut loop_owners = loops::Owners::default();
+    let mut made = allocations::Made::default();
     let mut listings = Vec::new();
     let module = meguru_driver::to_cir(&program, options, Stage::JoinIr, |stage, module| {
         let title = match stage {
             // Inlining is about to erase which function each piece of code belongs to.
             Stage::Specialized => {
                 types::explain(module, &mut report);
-                (functions, loop_owners, made) =
-                    (effects::survey(module), loops::owners(module), allocations::survey(module));
+                functions = effects::survey(module);
+                loop_owners = loops::owners(module);
+                made = allocations::survey(module);
                 return;
             }
             Stage::Cir => "cir",

@@ -60,9 +60,10 @@ impl<'s> Report<'s> {
     /// The copies of a function often have the same to say, which is kept once.
     pub fn add(&mut self, span: Span, topic: Topic, text: impl Into<String>) {
         let Some(line) = self.line(span) else { return };
-        let (notes, note) = (self.notes.entry(line).or_default(), (topic, text.into()));
+        let notes = self.notes.entry(line).or_default();
+        let note = (topic, text.into());
         if !notes.contains(&note) {
-            notes.insert(notes.partition_point(|earlier| earlier.0 <= topic), note);
+            notes.insert(notes.partition_point(|&(earlier, _)| earlier <= topic), note);
         }
     }
 

@@ -18,10 +18,13 @@ type Subjects = BTreeMap<(Span, String), Vec<(Place, Type)>>;
 
 pub fn explain(module: &Module, report: &mut Report) {
     let mut subjects = Subjects::new();
-    module.functions().for_each(|function| collect(module, function, &mut subjects));
+    for function in module.functions() {
+        collect(module, function, &mut subjects);
+    }
     add_aliases(module, &mut subjects);
     subjects.retain(|(span, _), _| report.line(*span).is_some());
-    let (flow, mut dynamic_count) = (Flow::new(module), 0);
+    let flow = Flow::new(module);
+    let mut dynamic_count = 0;
     for ((span, name), copies) in subjects {
         let (dynamic, known): (Vec<_>, Vec<_>) = copies.into_iter().partition(|(_, ty)| is_dynamic(*ty));
         let described = |copies: &[(Place, Type)]| {
@@ -55,11 +58,11 @@ fn collect(module: &Module, function: &Function, subjects: &mut Subjects) {
         // A captured variable that is assigned lives in a cell.
         let cell =
             facts.types.atoms_of(info.ty).iter().find(|&&atom| matches!(facts.types.shape(atom), Shape::Cell { .. }));
-        add(
-            info.span,
-            name.to_string(),
-            cell.map_or(Place::Variable(function.id, var), |&cell| Place::Fact(Fact::Part(cell, Key::Index(0)))),
-        );
+        let place = match cell {
+            Some(&cell) => Place::Fact(Fact::Part(cell, Key::Index(0))),
+            None => Place::Variable(function.id, var),
+        };
+        add(info.span, name.to_string(), place);
     }
     if let Source::Function(func, _) = function.source
         && func.part == 0
@@ -70,15 +73,15 @@ fn collect(module: &Module, function: &Function, subjects: &mut Subjects) {
     }
     body.walk(|_, node| match (&node.op, node.dst) {
         (&Op::Store { key, .. }, _) => {
-            for &atom in facts.types.atoms_of(body.ty(node.args[0])).iter() {
+            for &atom in facts.types.atoms_of(body.ty(node.subject())).iter() {
                 if let Some(Field { name, span }) = field(module, atom, key) {
                     add(span, name, Place::Fact(Fact::Part(atom, key)));
                 }
             }
         }
         (op, Some(container)) if op.is_builtin(BuiltinId::ARRAY_NEW) || op.is_builtin(BuiltinId::MAP_NEW) => {
-            for elements in facts.types.atoms_of(body.ty(container)).iter().map(|&atom| Fact::Part(atom, Key::Element))
-            {
+            for &atom in facts.types.atoms_of(body.ty(container)).iter() {
+                let elements = Fact::Part(atom, Key::Element);
                 if is_dynamic(facts.get(elements)) {
                     add(node.span, "the elements".into(), Place::Fact(elements));
                 }
@@ -97,8 +100,8 @@ fn add_aliases(module: &Module, subjects: &mut Subjects) {
         written.walk(|_, node| {
             if let (Op::Copy, Some(dst)) = (&node.op, node.dst)
                 && let Some(alias) =
-                    subject(written.vars[dst]).filter(|alias| alias.1 != "me" && !subjects.contains_key(alias))
-                && let Some(copies) = subject(written.vars[node.args[0]]).and_then(|original| subjects.get(&original))
+                    subject(written.vars[dst]).filter(|alias @ (_, name)| name != "me" && !subjects.contains_key(alias))
+                && let Some(copies) = subject(written.vars[node.subject()]).and_then(|original| subjects.get(&original))
             {
                 subjects.insert(alias, copies.clone());
             }
@@ -133,16 +136,14 @@ fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
 
 /// A line for each origin, and one of advice.
 fn causes(module: &Module, flow: &Flow, copies: &[(Place, Type)], report: &Report, file: FileId) -> String {
-    let places: Vec<Place> = copies.iter().map(|copy| copy.0).collect();
-    let all = copies
-        .iter()
-        .flat_map(|copy| kinds(copy.1).filter(|&kind| kind != Type::UNKNOWN))
-        .fold(Type::NEVER, Type::with);
-    let all = if copies.iter().any(|copy| copy.1.has_objects()) { all.with(Type::UNKNOWN) } else { all };
-    let (mut text, mut is_caught) = (String::new(), false);
+    let (places, types): (Vec<Place>, Vec<Type>) = copies.iter().copied().unzip();
+    let all = types.iter().copied().flat_map(kinds).fold(Type::NEVER, Type::with);
+    let mut text = String::new();
+    let mut is_caught = false;
     for kind in kinds(all) {
         let sentence = |origin: Origin| {
-            let (ty, line) = (module.facts.types.describe(origin.ty, module.program), report.line(origin.span)?);
+            let line = report.line(origin.span)?;
+            let ty = module.facts.types.describe(origin.ty, module.program);
             Some(format!("\n{ty} from {}: {}", report.mention(line, file), step_text(module, origin.step)))
         };
         let origins = flow.origins(&places, kind);
@@ -156,7 +157,7 @@ fn causes(module: &Module, flow: &Flow, copies: &[(Place, Type)], report: &Repor
     let advice = match all {
         _ if !module.options.optimize => "without -O0 its type may be known",
         _ if is_caught => "name the type in the `catch`",
-        _ if copies.iter().any(|copy| copy.1.may_be(Type::UNKNOWN)) => {
+        _ if types.iter().any(|ty| ty.may_be(Type::UNKNOWN)) => {
             "too many kinds of object meet here; keep unrelated ones apart, or annotate the type"
         }
         _ if !all.is(Type::NUMBER.with(Type::NULL)) => "keep each type in a variable, field or container of its own",

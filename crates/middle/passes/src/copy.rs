@@ -16,7 +16,8 @@ pub fn splice(
         body.vars.push(info);
     }
     body.label_count += callee.label_count;
-    let call = body.origins.push(InlinedCall { callee: callee.name, span: builder.span, outer: builder.origin });
+    let inlined = InlinedCall { callee: callee.name, declared: callee.span, span: builder.span, outer: builder.origin };
+    let call = body.origins.push(inlined);
     let origin = move |inner: Option<Origin>| {
         Some(inner.map_or(call, |inner| Origin::from_u32(call.as_u32() + 1 + inner.as_u32())))
     };

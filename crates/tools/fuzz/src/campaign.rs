@@ -80,16 +80,21 @@ impl fmt::Display for Report {
 
 impl Campaign {
     pub fn run(&self) -> io::Result<Report> {
-        let (report, taken, start) = (Mutex::default(), AtomicU64::new(0), Instant::now());
+        let report = Mutex::default();
+        let taken = AtomicU64::new(0);
+        let start = Instant::now();
         let next_seed = || {
             let index = taken.fetch_add(1, Ordering::Relaxed);
             let in_time = self.seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds);
             let wanted = self.keep_going || update(&report, |report| report.failures.is_empty());
             (index < self.count && in_time && wanted).then(|| self.seed.wrapping_add(index))
         };
-        let work = || {
+        let work = || -> io::Result<()> {
             let runner = Runner::new(&self.meguru)?;
-            std::iter::from_fn(next_seed).try_for_each(|seed| self.check(&runner, seed, &report))
+            while let Some(seed) = next_seed() {
+                self.check(&runner, seed, &report)?;
+            }
+            Ok(())
         };
         let jobs = self.jobs.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from)).max(1);
         thread::scope(|scope| {

@@ -44,8 +44,13 @@ impl<F: FnMut(&Program) -> bool> Shrinker<F> {
         }
         let mut tree = self.best.tree.clone();
         *node_at(&mut tree, path) = edited;
-        let smaller = self.best.with_tree(tree).filter(|program| (self.still_fails)(program));
-        smaller.map(|program| self.best = program).is_some()
+        match self.best.with_tree(tree) {
+            Some(smaller) if (self.still_fails)(&smaller) => {
+                self.best = smaller;
+                true
+            }
+            _ => false,
+        }
     }
 }
 
@@ -62,10 +67,14 @@ fn deletions(node: &Node) -> Vec<Node> {
 fn replacements(node: &Node) -> Vec<Node> {
     match node.sort {
         Sort::Sequence => {
-            let statements = node.children.iter().enumerate().filter(|(_, member)| member.sort == Sort::Statement);
-            let bodies = statements
-                .flat_map(|(at, member)| nearest(member, Sort::Sequence).into_iter().map(move |body| (at, body)));
-            bodies.map(|(at, body)| spliced(node, at, &body.children)).collect()
+            let mut hoisted = Vec::new();
+            for (at, statement) in node.children.iter().enumerate().filter(|(_, member)| member.sort == Sort::Statement)
+            {
+                for body in nearest(statement, Sort::Sequence) {
+                    hoisted.push(spliced(node, at, &body.children));
+                }
+            }
+            hoisted
         }
         Sort::Expression(ty) => {
             let simplest = Some(ty.simplest()).filter(|simplest| simplest.text != node.text);

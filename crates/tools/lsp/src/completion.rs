@@ -36,7 +36,8 @@ pub fn complete(workspace: &Workspace, entry: &Path, at: &TextDocumentPositionPa
 
 /// None in a comment or a string.
 fn candidates<'a>(analysis: &'a Analysis, cursor: Cursor) -> Option<Candidates<'a>> {
-    let (program, text) = (&analysis.program, &analysis.loaded.sources[cursor.file].text);
+    let program = &analysis.program;
+    let text = &analysis.loaded.sources[cursor.file].text;
     let names = Names::new(analysis, cursor.file);
     let word = names.word_at(cursor)?;
     let mut before = lex(cursor.file, text).tokens;
@@ -49,23 +50,28 @@ fn candidates<'a>(analysis: &'a Analysis, cursor: Cursor) -> Option<Candidates<'
             variants.map(|&id| (program.variants[id].name.as_str(), Item::ENUM_MEMBER)).collect()
         }
         (Some(Kind::ColonColon), _) => Vec::new(),
-        (Some(Kind::Dot | Kind::QuestionDot), _) => {
-            let modules = program.modules_of(&names.path_at(word));
-            let found = match entity.and_then(Entity::as_box) {
-                None if !modules.is_empty() => Vec::new(),
-                owner => names.members(word, None).unwrap_or_else(|| {
-                    let mut table = TypeTable::default();
-                    let Some(id) = owner else { return members(program, &table, Type::ANY, None) };
-                    let instance = table.new_atom(Shape::Instance(id), program);
-                    let ty = table.of_atoms([instance]);
-                    members(program, &table, ty, None)
-                }),
-            };
-            let exported = modules.into_iter().flat_map(|module| program.names.exports(module)).map(declared);
-            found.iter().filter(|member| member.name != "birth").map(member).chain(exported).collect()
-        }
+        (Some(Kind::Dot | Kind::QuestionDot), _) => after_dot(analysis, &names, word, entity),
         _ => [locals(analysis, &names, word, &before), globals(analysis, word)].concat(),
     })
+}
+
+/// The members of what stands before the `.`, which may be a module or the type `owner`.
+fn after_dot(analysis: &Analysis, names: &Names, word: Span, owner: Option<Entity>) -> Candidates<'static> {
+    let program = &analysis.program;
+    let modules = program.modules_of(&names.path_at(word));
+    let owner = owner.and_then(Entity::as_box);
+    let found = if owner.is_none() && !modules.is_empty() {
+        Vec::new()
+    } else if let Some(of_receiver) = names.members(word, None) {
+        of_receiver
+    } else {
+        let mut table = TypeTable::default();
+        let instance = owner.map(|id| table.new_atom(Shape::Instance(id), program));
+        let receiver = instance.map_or(Type::ANY, |instance| table.of_atoms([instance]));
+        members(program, &table, receiver, None)
+    };
+    let exported = modules.into_iter().flat_map(|module| program.names.exports(module)).map(declared);
+    found.iter().filter(|member| member.name != "birth").map(member).chain(exported).collect()
 }
 
 fn declared((name, entity): (Sym, Entity)) -> (&'static str, Item) {

@@ -61,20 +61,32 @@ impl Diagnostics {
             }
         }
 
-        let mut current: ByFile = changes.documents.iter().map(|path| (path.clone(), Vec::new())).collect();
-        for (entry, findings) in &self.programs {
-            let own = findings.by_file.iter().filter(|(path, _)| self.owner(path).is_none_or(|owner| owner == entry));
-            current.extend(own.map(|(path, found)| (path.clone(), found.clone())));
-        }
+        let current = self.by_file(changes);
         let before = std::mem::replace(&mut self.published, current);
-        let of = |by_file: &ByFile, path| by_file.get::<PathBuf>(path).cloned().unwrap_or_default();
-        let paths: BTreeSet<&PathBuf> = before.keys().chain(self.published.keys()).collect();
-        let news = paths.into_iter().filter_map(|path| {
-            let (found, version) = (of(&self.published, path), workspace.open.get(path).map(|open| open.version));
-            let is_news = changes.documents.contains(path) || found != of(&before, path);
-            is_news.then(|| Some(PublishDiagnosticsParams::new(workspace.uri(path)?, found, version)))?
-        });
-        news.collect()
+        let mut news = Vec::new();
+        for path in before.keys().chain(self.published.keys()).collect::<BTreeSet<_>>() {
+            let [was, is] = [&before, &self.published].map(|by_file| by_file.get(path).map_or(&[][..], Vec::as_slice));
+            if (is != was || changes.documents.contains(path))
+                && let Some(uri) = workspace.uri(path)
+            {
+                let version = workspace.open.get(path).map(|open| open.version);
+                news.push(PublishDiagnosticsParams::new(uri, is.to_vec(), version));
+            }
+        }
+        news
+    }
+
+    /// What is wrong with each file, in the program that it is checked in.
+    fn by_file(&self, changes: &Changes) -> ByFile {
+        let mut by_file: ByFile = changes.documents.iter().map(|path| (path.clone(), Vec::new())).collect();
+        for (entry, findings) in &self.programs {
+            for (path, found) in &findings.by_file {
+                if self.owner(path).is_none_or(|owner| owner == entry) {
+                    by_file.insert(path.clone(), found.clone());
+                }
+            }
+        }
+        by_file
     }
 }
 

@@ -24,7 +24,8 @@ struct Entry {
 }
 
 pub fn hover(analysis: &Analysis, cursor: Cursor, inferred: &OnceCell<Inferred>, as_markdown: bool) -> Option<Hover> {
-    let (sources, names) = (&analysis.loaded.sources, Names::new(analysis, cursor.file));
+    let sources = &analysis.loaded.sources;
+    let names = Names::new(analysis, cursor.file);
     let word = names.word_at(cursor)?;
     let name = sources.text(word);
     let declarations = names.declarations(word);

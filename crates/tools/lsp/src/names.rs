@@ -53,8 +53,8 @@ impl<'a> Names<'a> {
     /// The members that a name after a `.` may mean. If its receiver is not certain, those of every type.
     pub fn members(&self, word: Span, wanted: Option<Sym>) -> Option<Vec<MemberInfo>> {
         let &(index, receiver) = self.receivers.get(&word)?;
-        let program = &self.analysis.program;
-        Some(members(program, &self.defs[index].1.table, receiver, wanted))
+        let (_, certain) = &self.defs[index];
+        Some(members(&self.analysis.program, &certain.table, receiver, wanted))
     }
 
     /// The word, with the one before it if a `.` joins them.
@@ -69,7 +69,8 @@ impl<'a> Names<'a> {
 
     /// The places that may declare the word.
     pub fn declarations(&self, word: Span) -> Vec<Span> {
-        let (program, name) = (&self.analysis.program, Sym::from(self.analysis.loaded.sources.text(word)));
+        let program = &self.analysis.program;
+        let name = Sym::from(self.analysis.loaded.sources.text(word));
         if let Some(&declaration) = self.resolved.get(&word) {
             return vec![declaration];
         }

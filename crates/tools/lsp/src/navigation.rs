@@ -56,13 +56,10 @@ pub fn references(workspace: &Workspace, entry: &Path, params: &ReferenceParams)
         search.targets = declarations.iter().map(target).collect();
         search.in_program(analysis);
         let mut variables = names.defs.iter().flat_map(|(_, certain)| &certain.variables);
-        Some(declarations.is_empty() || variables.any(|(span, _)| *span == declarations[0]))
+        Some(declarations.first().is_none_or(|declaration| variables.any(|(span, _)| span == declaration)))
     })?;
-    for path in if is_local { Vec::new() } else { workspace.all_paths() } {
-        if !search.searched.contains(&path) && workspace.source(&path).is_some_and(|file| search.may_be_in(&file.text))
-        {
-            workspace.analyse(&path, |analysis| search.in_program(analysis));
-        }
+    if !is_local {
+        search.in_workspace(workspace);
     }
     search.found.sort_by_key(|location| (location.uri.to_string(), location.range.start));
     search.found.dedup();
@@ -74,11 +71,23 @@ impl Search {
         self.spellings.iter().any(|spelling| text.contains(spelling))
     }
 
+    fn in_workspace(&mut self, workspace: &Workspace) {
+        for path in workspace.all_paths() {
+            if !self.searched.contains(&path) && workspace.source(&path).is_some_and(|file| self.may_be_in(&file.text))
+            {
+                workspace.analyse(&path, |analysis| self.in_program(analysis));
+            }
+        }
+    }
+
     fn in_program(&mut self, analysis: &Analysis) {
         let here = |target: &Target| Some(Span { file: analysis.file(&target.path)?, ..target.span });
         let targets: Vec<Span> = self.targets.iter().filter_map(here).collect();
-        for file in analysis.loaded.files.iter().filter(|_| !targets.is_empty()) {
-            let sources = &analysis.loaded.sources;
+        if targets.is_empty() {
+            return;
+        }
+        let sources = &analysis.loaded.sources;
+        for file in &analysis.loaded.files {
             // The statements of a file are only resolved where it is the entry.
             let is_whole = file.ast.stmts.is_empty() || file.id == analysis.program.entry_file;
             if is_whole && !self.searched.insert(analysis.paths[file.id.0 as usize].clone()) {

@@ -14,10 +14,13 @@ pub fn range(file: &SourceFile, span: Span) -> Range {
 /// A column past the end of its line means that end.
 pub fn offset(file: &SourceFile, position: Position) -> u32 {
     let line = position.line.saturating_add(1);
-    let (text, mut column) = (file.line_text(line), 0);
-    let reaching = text.char_indices().find(|(_, character)| {
+    let (start, text) = (file.line_range(line).start, file.line_text(line));
+    let mut column = 0;
+    for (at, character) in text.char_indices() {
         column += character.len_utf16();
-        column > position.character as usize
-    });
-    (file.line_range(line).start + reaching.map_or(text.len(), |(at, _)| at)) as u32
+        if column > position.character as usize {
+            return (start + at) as u32;
+        }
+    }
+    (start + text.len()) as u32
 }

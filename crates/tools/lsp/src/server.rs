@@ -156,7 +156,10 @@ impl Server {
         // A fault of the compiler on half-typed code must not end the editor's session.
         match catch_unwind(AssertUnwindSafe(|| self.diagnostics.update(&self.workspace, &changes))) {
             Ok(news) => {
-                news.into_iter().try_for_each(|news| notify::<notification::PublishDiagnostics>(connection, news))
+                for of_file in news {
+                    notify::<notification::PublishDiagnostics>(connection, of_file)?;
+                }
+                Ok(())
             }
             Err(_) => show_error(connection, INTERNAL_ERROR.into()),
         }

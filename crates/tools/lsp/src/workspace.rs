@@ -48,7 +48,7 @@ pub fn file_of(uri: &Uri) -> Option<PathBuf> {
     let is_local = uri.authority().is_none_or(|authority| matches!(authority.as_str(), "" | "localhost"));
     let is_file =
         uri.scheme().as_str().eq_ignore_ascii_case("file") && is_local && !uri.has_query() && !uri.has_fragment();
-    uri.to_file_path().filter(|_| is_file).map(|path| identity(&path))
+    if is_file { uri.to_file_path().map(|path| identity(&path)) } else { None }
 }
 
 impl Workspace {

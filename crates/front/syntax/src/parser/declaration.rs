@@ -71,7 +71,9 @@ impl Parser<'_> {
 
     fn global(&mut self) -> Parse<DeclKind> {
         let start = self.bump();
-        let (name, ty, init) = (self.name("a variable name")?, self.annotation()?, self.initialiser()?);
+        let name = self.name("a variable name")?;
+        let ty = self.annotation()?;
+        let init = self.initialiser()?;
         Ok(DeclKind::Global(Global { name, ty, init, span: self.since(start) }))
     }
 

@@ -103,7 +103,7 @@ impl Parser<'_> {
         if let Some(operator) = self.foreign_operator() {
             return operator;
         }
-        let before = self.position.checked_sub(1).filter(|_| !self.token(0).starts_line);
+        let before = if self.token(0).starts_line { None } else { self.position.checked_sub(1) };
         if let Some(word) = before.filter(|&index| self.kind(0).starts_expression() && self.is_foreign_word(index)) {
             return self.word_error(word);
         }

@@ -83,7 +83,8 @@ impl Parser<'_> {
         if !self.at(Kind::Name) && self.kind(1) != Kind::Colon {
             return self.expected("a field or a method");
         }
-        let (name, result) = (self.word("a field or a method")?, self.annotation()?);
+        let name = self.word("a field or a method")?;
+        let result = self.annotation()?;
         let body = if self.eat(Kind::Arrow) {
             let value = self.expression()?;
             Block::of(value.span, StmtKind::Expr(value))
@@ -113,7 +114,8 @@ impl Parser<'_> {
     fn listed_field(&mut self, private: bool) -> Parse<Member> {
         let start = self.span();
         let weak = self.modifier("weak");
-        let (name, ty) = (self.word("a field name")?, self.annotation()?);
+        let name = self.word("a field name")?;
+        let ty = self.annotation()?;
         if matches!(self.kind(0), Kind::Dot | Kind::Assign | Kind::LParen) {
             return self.reject("these braces hold a list of fields, not code", "put the code in `birth() { }`");
         }
@@ -133,7 +135,9 @@ impl Parser<'_> {
         if !self.eat_word("as") {
             return self.expected("`as` and the name of the property");
         }
-        let (kind, name, result) = (self.property_kind(), self.word("a property name")?, self.annotation()?);
+        let kind = self.property_kind();
+        let name = self.word("a property name")?;
+        let result = self.annotation()?;
         self.property(start, kind, name, result, body)
     }
 

@@ -118,6 +118,8 @@ pub struct VarInfo {
 #[derive(Clone, Copy, Debug)]
 pub struct InlinedCall {
     pub callee: Sym,
+    /// The span of the callee's body, which tells it from another function of its name.
+    pub declared: Span,
     pub span: Span,
     pub outer: Option<Origin>,
 }

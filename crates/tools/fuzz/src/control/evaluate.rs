@@ -43,9 +43,14 @@ struct Evaluator<'a> {
 pub fn evaluate(program: &Node) -> Option<Outcome> {
     let main = program.children.iter().find(|declaration| matches!(declaration.op, Some(Op::Main)))?;
     let evaluator = Evaluator { declarations: &program.children, stdout: RefCell::default(), steps: Cell::new(0) };
-    let result = evaluator.run(&main.children[0], &Frame { variables: RefCell::default(), consumer: None });
+    let result = evaluator.run(body_of(main), &Frame { variables: RefCell::default(), consumer: None });
     let outcome = Outcome { stdout: evaluator.stdout.take(), exit_code: result.is_err().into() };
     (evaluator.steps.get() < MAX_STEPS).then_some(outcome)
+}
+
+/// Of `main` or of a `fini`.
+fn body_of(node: &Node) -> &Node {
+    node.children.first().expect("shrinking empties a body, but leaves it there")
 }
 
 /// Whether loop `id` takes another turn after one that ended like this.
@@ -130,7 +135,7 @@ impl Evaluator<'_> {
         for (at, statement) in statements.iter().enumerate() {
             if let Some(Op::Fini) = statement.op {
                 let rest = self.sequence(&statements[at + 1..], frame);
-                return self.run(&statement.children[0], frame).and(rest);
+                return self.run(body_of(statement), frame).and(rest);
             }
             self.run(statement, frame)?;
         }
@@ -160,14 +165,15 @@ impl Evaluator<'_> {
             _ => None,
         });
         let (parameters, parts) = found.ok_or_else(|| self.give_up())?;
+        let [body, last_value] = &parts[..] else { unreachable!("a function is a body and a value") };
         let frame = Frame { variables: RefCell::default(), consumer };
         for (&parameter, argument) in parameters.iter().zip(arguments) {
             frame.set(parameter, self.run(argument, caller)?);
         }
         // The last value is in the body's block, so it is computed before the body's `fini` handlers run.
         let op = Some(if consumer.is_some() { Op::Yield } else { Op::Return });
-        let last = Node { sort: Sort::Statement, text: String::new(), children: vec![parts[1].clone()], op };
-        match self.sequence(&[&parts[0].children[..], &[last]].concat(), &frame) {
+        let last = Node { sort: Sort::Statement, text: String::new(), children: vec![last_value.clone()], op };
+        match self.sequence(&[&body.children[..], &[last]].concat(), &frame) {
             Err(Exit::Return(value)) => Ok(value),
             result => result,
         }

@@ -26,7 +26,9 @@ impl Editor {
         let server = std::thread::spawn(|| meguru_lsp::serve_on(other_end));
         let folder = tempfile::Builder::new().prefix("プロジェクト 1").tempdir().unwrap();
         let mut editor = Editor { connection, server, folder, texts: HashMap::new(), diagnostics: HashMap::new() };
-        files.iter().for_each(|(name, text)| editor.write(name, text));
+        for (name, text) in files {
+            editor.write(name, text);
+        }
         let root = Uri::from_file_path(editor.folder.path());
         editor.request("initialize", json!({ "capabilities": capabilities, "rootUri": root })).unwrap();
         editor.notify("initialized", json!({}));
