@@ -8,7 +8,7 @@ pub type Text = Cow<'static, str>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Image {
-    /// Numbered from `class::FIRST_OF_PROGRAM`.
+    /// Numbered on from the catalog's.
     pub classes: Vec<Class>,
     /// The first slots of each world hold its own copy of these strings.
     pub literals: Vec<String>,

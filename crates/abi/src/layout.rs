@@ -22,9 +22,18 @@ pub const TAG_SIGNAL: u64 = 3;
 /// Added to the tag of a value that a resumed frame yields.
 pub const TAG_YIELDED: u64 = 4;
 
+/// A value of any type, or a signal, as generated code passes it. Copying one does not count a reference.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Value {
+    pub tag: u64,
+    pub bits: u64,
+}
+
 pub type ClassId = u16;
 
-/// The classes that the runtime defines. A program's own are numbered from `FIRST_OF_PROGRAM`.
+/// The native classes that the compiler understands. The others of the [`Catalog`](crate::Catalog) follow, and then
+/// the program's own.
 pub mod class {
     use super::ClassId;
 
@@ -46,40 +55,14 @@ pub mod class {
     pub const OPEN_RECORD: ClassId = 12;
     /// The keys of a map that a `for` is walking. The map refuses new and removed keys until this is released.
     pub const MAP_WALK: ClassId = 13;
-    /// A resource of the library, such as an open file.
-    pub const HANDLE: ClassId = 14;
-    pub const GENERATOR: ClassId = 15;
-    pub const CONTINUATION: ClassId = 16;
-    pub const FUTURE: ClassId = 17;
-    pub const CHANNEL: ClassId = 18;
-    pub const WORLD: ClassId = 19;
-    pub const TASK_SCOPE: ClassId = 20;
-    /// Classes from here up to `FIRST_OF_PROGRAM` are private to the runtime.
-    pub const FIRST_PRIVATE: ClassId = 21;
-    pub const FIRST_OF_PROGRAM: ClassId = 32;
-
-    /// What `type_name()` gives for a class of the runtime.
-    pub fn name(class: ClassId) -> &'static str {
-        match class {
-            NULL => "NullBox",
-            FALSE | TRUE => "BoolBox",
-            INT => "IntegerBox",
-            FLOAT => "FloatBox",
-            STRING => "StringBox",
-            ARRAY => "ArrayBox",
-            MAP => "MapBox",
-            WEAK => "WeakRef",
-            ERROR => "ErrorBox",
-            OPEN_RECORD => "RecordBox",
-            HANDLE => "Handle",
-            GENERATOR => "GeneratorBox",
-            CONTINUATION => "ContinuationBox",
-            FUTURE => "FutureBox",
-            CHANNEL => "ChannelBox",
-            WORLD => "WorldBox",
-            _ => "Internal",
-        }
-    }
+    pub const GENERATOR: ClassId = 14;
+    pub const CONTINUATION: ClassId = 15;
+    pub const FUTURE: ClassId = 16;
+    pub const CHANNEL: ClassId = 17;
+    pub const WORLD: ClassId = 18;
+    pub const TASK_SCOPE: ClassId = 19;
+    /// The compiler knows the classes from here on only by what the catalog says.
+    pub const FIRST_OTHER: ClassId = 20;
 }
 
 pub const SHORT_STRING_CAPACITY: usize = 7;

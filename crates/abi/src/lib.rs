@@ -9,6 +9,6 @@ mod layout;
 pub mod signature;
 
 pub use builtin_id::BuiltinId;
-pub use catalog::Catalog;
+pub use catalog::{Catalog, NativeClass};
 pub use executable::{Executable, NamedCode};
 pub use layout::*;

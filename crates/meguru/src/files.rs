@@ -1,8 +1,8 @@
 //! Finding source files, and writing files without harm.
 
 use crate::pipeline::{Failure, Outcome};
+use meguru_library::files::{Content, Kind, replace};
 use meguru_project::{has_source_extension, identity, is_manifest};
-use meguru_runtime::files::{Content, Kind, replace};
 use meguru_sema::input::Input;
 use std::fs::File;
 use std::io;

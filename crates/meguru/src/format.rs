@@ -3,7 +3,7 @@
 use crate::pipeline::{Failure, Outcome};
 use crate::{files, pipeline};
 use meguru_base::Sources;
-use meguru_runtime::files::Kind;
+use meguru_library::files::Kind;
 use std::path::{Path, PathBuf};
 
 /// Gives the exit code. A file that fails does not stop the others.

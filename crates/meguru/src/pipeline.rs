@@ -3,10 +3,10 @@
 use meguru_abi::Executable;
 use meguru_base::{Diagnostic, FileId, Sources};
 use meguru_cir::program::Program;
+use meguru_core::host::output::Standard;
+use meguru_core::text::printable;
 use meguru_driver::Options;
 use meguru_mir::legalize::Legal;
-use meguru_runtime::output::Standard;
-use meguru_runtime::text::printable;
 use meguru_sema::input::Input;
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::Path;
@@ -51,7 +51,7 @@ impl From<meguru_runner::Error> for Failure {
 
 /// Writes a line to standard error.
 pub fn tell(line: &str) {
-    meguru_runtime::output::error_line(&printable(line));
+    meguru_core::host::output::error_line(&printable(line));
 }
 
 /// Writes to standard output, with a mark for each control character that came from a source or a file's name.

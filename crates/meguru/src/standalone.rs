@@ -3,8 +3,8 @@
 use crate::pipeline::{Failure, Outcome};
 use crate::{files, pipeline};
 use meguru_driver::Options;
+use meguru_library::files::Kind;
 use meguru_runner::Runner;
-use meguru_runtime::files::Kind;
 use std::io;
 use std::path::Path;
 

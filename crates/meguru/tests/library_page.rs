@@ -104,22 +104,23 @@ fn member_call(owner: &str, is_static_box: bool, head: &str) -> String {
 }
 
 fn box_name(receiver: Ty) -> &'static str {
-    class::name(match receiver {
+    let class = match receiver {
         Ty::Int => class::INT,
         Ty::Float => class::FLOAT,
         Ty::Str => class::STRING,
         Ty::Native(class) => class,
         other => panic!("{other:?} has no methods"),
-    })
+    };
+    meguru_library::catalog().class(class).name
 }
 
 #[test]
 fn the_page_matches_the_library() {
     let mut page = Page::default();
-    for (_, builtin) in meguru_runtime::catalog().builtins() {
+    for (_, builtin) in meguru_library::catalog().builtins() {
         page.add_builtin(builtin);
     }
-    meguru_runtime::catalog().sources.iter().for_each(|(_, source)| page.add_source(source));
+    meguru_library::catalog().sources.iter().for_each(|(_, source)| page.add_source(source));
     let (text, path) = (page.render(), support::repository().join("docs/library.md"));
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, &text).unwrap();

@@ -3,7 +3,7 @@
 use super::Refusal;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use meguru_abi::image::{Class, ClassKind, Field, Image};
-use meguru_abi::{self as abi, ClassId, class};
+use meguru_abi::{self as abi, ClassId};
 use meguru_cir::ir::{Body, CloneId, Literal, Op};
 use meguru_cir::program::BoxId;
 use meguru_cir::types::{Repr, Type};
@@ -50,6 +50,7 @@ impl Tables {
         let mut tables = Tables::default();
         let mut image =
             Image { classes: module.layouts.classes.clone(), has_handlers: module.has_handlers, ..Image::default() };
+        let first_of_program = module.program.catalog.first_of_program();
         let mut functions: Vec<&Function> = module.functions().collect();
         functions.sort_by_key(|function| function.id);
         for function in functions {
@@ -74,11 +75,11 @@ impl Tables {
                         ..Signature::default()
                     },
                 );
-                tables.frames[function.id] = describe_frames(function, resume, &mut image);
+                tables.frames[function.id] = describe_frames(function, resume, first_of_program, &mut image);
             }
             tables.add_slots(module, function.resumption.as_ref().unwrap_or(body), &mut image);
         }
-        let most = usize::from(ClassId::MAX - class::FIRST_OF_PROGRAM);
+        let most = usize::from(ClassId::MAX - first_of_program);
         if image.classes.len() > most {
             return Err(Refusal::Limit(format!(
                 "the program needs more than {most} kinds of box, closure and suspension"
@@ -123,11 +124,11 @@ impl Tables {
     }
 }
 
-fn describe_frames(function: &Function, resume: FuncRef, image: &mut Image) -> Frame {
+fn describe_frames(function: &Function, resume: FuncRef, first_of_program: ClassId, image: &mut Image) -> Frame {
     let layouts: Vec<_> =
         function.states.iter().map(|state| offsets(state.fields.iter().copied(), abi::frame::FIELDS)).collect();
     let size = layouts.iter().map(|layout| layout.1).max().expect("every frame has state 0");
-    let first_class = class::FIRST_OF_PROGRAM.wrapping_add(image.classes.len() as ClassId);
+    let first_class = first_of_program.wrapping_add(image.classes.len() as ClassId);
     for (state, (offsets, _)) in function.states.iter().zip(layouts) {
         let fields = state.fields.iter().zip(offsets).map(|(&repr, offset)| Field {
             name: "variable".into(),

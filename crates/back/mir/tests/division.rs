@@ -17,7 +17,7 @@ fn legalized(op: BinOp, constant: Option<u64>, is_hot: bool) -> Function {
     entry.insts.push(Inst::new(Op::BinOp(op), &[dividend, divisor], &[result], entry.span));
     entry.terminator = Terminator::Return([result][..].into());
     let functions = [function].into_iter().collect();
-    let program = Program { functions, image: Default::default(), catalog: meguru_runtime::catalog() };
+    let program = Program { functions, image: Default::default(), catalog: meguru_library::catalog() };
     let program = legalize(program, Options::default()).program;
     verify_legalized(&program).unwrap();
     program.functions[FuncRef::from_u32(0)].clone()

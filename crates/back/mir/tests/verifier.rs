@@ -51,7 +51,7 @@ fn invoke(function: &mut Function, ok: Block, error: Block) {
 
 fn violations(function: &Function) -> Vec<Violation> {
     let signatures: Signatures = [Signature { can_fail: true, ..Signature::default() }].into_iter().collect();
-    verify(function, &signatures, meguru_runtime::catalog())
+    verify(function, &signatures, meguru_library::catalog())
         .into_iter()
         .chain(verify_counts(function))
         .map(|(_, violation)| violation)

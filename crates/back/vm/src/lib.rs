@@ -7,7 +7,7 @@ use meguru_abi::image::ClassKind;
 use meguru_mir::Program;
 use meguru_mir::ir::{BoxCall, Callee, Const, Edge, FuncRef, Function, Op, Terminator, Value};
 use meguru_mir::legalize::Legal;
-use memory::{Machine, Reply};
+use memory::Machine;
 use std::collections::BTreeMap;
 
 /// The values that represent a result, and then the signal.
@@ -48,7 +48,7 @@ impl<'p> Interpreter<'p> {
         // SAFETY: as the caller promises. The machine is only given this program's MIR.
         let machine = unsafe { Machine::new(world) };
         let class = machine.load(frame & !abi::frame::SHARED, abi::header::CLASS, 2) as usize;
-        let described = &self.program.image.classes[class - usize::from(abi::class::FIRST_OF_PROGRAM)];
+        let described = &self.program.image.classes[class - usize::from(self.program.catalog.first_of_program())];
         let ClassKind::Frame { resume, .. } = described.kind else { unreachable!("only a frame is resumed") };
         let [tag, bits, ..] = self.call(machine, FuncRef::from_u32(resume), &[frame, tag, bits], 0);
         [tag, bits]
@@ -115,7 +115,7 @@ impl<'p> Interpreter<'p> {
                 (results, (signal != 0).then_some(signal))
             }
             Callee::Extern(builtin) => {
-                let Reply { tag, bits } = machine.call(&self.program.catalog[builtin], args);
+                let abi::Value { tag, bits } = machine.call(&self.program.catalog[builtin], args);
                 ([tag, bits, 0, 0], (tag == abi::TAG_SIGNAL).then_some(bits))
             }
         }

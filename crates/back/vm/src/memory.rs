@@ -1,15 +1,8 @@
 //! The instructions that touch memory or the runtime.
 
 use meguru_abi::signature::Builtin;
-use meguru_abi::world;
+use meguru_abi::{Value, world};
 use meguru_mir::ir::{BoxCall, Op, Safepoint};
-
-/// What a built-in returns.
-#[repr(C)]
-pub struct Reply {
-    pub tag: u64,
-    pub bits: u64,
-}
 
 /// Holds the address of a world.
 #[derive(Clone, Copy)]
@@ -47,11 +40,11 @@ impl Machine {
         };
     }
 
-    pub fn call(self, builtin: &Builtin, args: &[u64]) -> Reply {
+    pub fn call(self, builtin: &Builtin, args: &[u64]) -> Value {
         macro_rules! call_with {
             ($($arg:ident)*) => {{
                 // SAFETY: a built-in takes the world and one word for each word of its arguments.
-                let code = unsafe { std::mem::transmute::<*const (), extern "C" fn(*mut () $(, $arg: u64)*) -> Reply>(builtin.code.0) };
+                let code = unsafe { std::mem::transmute::<*const (), extern "C" fn(*mut () $(, $arg: u64)*) -> Value>(builtin.code.0) };
                 code(self.0 $(, $arg)*)
             }};
         }

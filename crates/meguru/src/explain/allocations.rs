@@ -26,9 +26,9 @@ fn object(module: &Module, node: &Node) -> Option<String> {
         }
         ref op if let Some(id) = op.runtime_call() => match module.program.catalog[id].result {
             Ty::Native(class @ (class::ARRAY | class::MAP | class::GENERATOR | class::FUTURE | class::CHANNEL)) => {
-                Some(class::name(class).into())
+                Some(module.program.catalog.class(class).name.into())
             }
-            Ty::ArrayOf(_) => Some(class::name(class::ARRAY).into()),
+            Ty::ArrayOf(_) => Some(module.program.catalog.class(class::ARRAY).name.into()),
             _ => None,
         },
         _ => None,

@@ -12,9 +12,9 @@ mod types;
 use crate::pipeline::{Failure, Outcome};
 use crate::{files, pipeline};
 use meguru_driver::Options;
+use meguru_library::files::Kind;
 use meguru_passes::Stage;
 use meguru_passes::module::{Decision, Module};
-use meguru_runtime::files::Kind;
 use report::{Report, Topic};
 use std::path::Path;
 

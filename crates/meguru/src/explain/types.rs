@@ -117,7 +117,7 @@ fn describe(module: &Module, ty: Type) -> String {
         let atoms = types.atoms_of(ty).iter().filter(|&&atom| *types.shape(atom) == Shape::Native(container));
         let elements = atoms.map(|&atom| module.facts.get(Fact::Part(atom, Key::Element))).filter(|ty| !ty.is_never());
         let elements = distinct(elements.map(|ty| types.describe(ty, module.program))).join(" | ");
-        let name = class::name(container);
+        let name = module.program.catalog.class(container).name;
         if !elements.is_empty() {
             text = text
                 .split(" | ")

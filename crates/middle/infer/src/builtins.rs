@@ -83,7 +83,9 @@ impl Expander<'_, '_> {
             Ty::Float => (Test::Primitive(Type::NUMBER), "a number"),
             Ty::Bool => (Test::Primitive(Type::BOOL), "a boolean"),
             Ty::Str => (Test::Primitive(Type::STRING), "a string"),
-            Ty::Native(class) if class != class::FAILURE => (Test::Native(class), class::name(class)),
+            Ty::Native(class) if class != class::FAILURE => {
+                (Test::Native(class), self.program.catalog.class(class).name)
+            }
             Ty::Text => return self.text(arg),
             _ => return Some(self.current(arg)),
         };
@@ -117,7 +119,7 @@ impl Expander<'_, '_> {
     }
 
     fn only_atom(&mut self, class: ClassId) -> Atom {
-        if matches!(class, class::HANDLE | class::MAP_WALK) {
+        if self.program.catalog.class(class).observable {
             self.facts().raise(Fact::Observing);
         }
         self.solver.facts.native(self.program, class)

@@ -269,9 +269,8 @@ impl Expander<'_, '_> {
         let (ty, types) = (self.ty(value), &self.solver.facts.types);
         let has_identity = |&atom| match types.shape(atom) {
             Shape::Variant(_) => types.atoms[atom].singleton,
-            Shape::Tuple(_) | Shape::Record(_) | Shape::Native(class::WEAK | class::OPEN_RECORD | class::WORLD) => {
-                false
-            }
+            Shape::Tuple(_) | Shape::Record(_) | Shape::Native(class::OPEN_RECORD | class::WORLD) => false,
+            Shape::Native(class) => !self.program.catalog.class(*class).has_equality,
             _ => true,
         };
         !ty.may_be(Type::FLOAT.with(Type::STRING).with(Type::UNKNOWN)) && types.atoms_of(ty).iter().all(has_identity)

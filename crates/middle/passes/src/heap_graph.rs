@@ -1,7 +1,7 @@
 //! Which kinds of object can refer to which. It tells what can be on a cycle, and whose release a program can observe.
 
 use cranelift_entity::EntityRef;
-use meguru_abi::class;
+use meguru_abi::{Catalog, class};
 use meguru_cir::ir::{Body, Cleanup, CloneId, Op};
 use meguru_cir::types::{Atom, Key, Shape, Test, Type};
 use meguru_infer::{Fact, Facts};
@@ -18,6 +18,7 @@ pub struct HeapGraph {
 
 impl HeapGraph {
     pub fn new<'b>(
+        catalog: &Catalog,
         facts: &Facts,
         bodies: impl Iterator<Item = &'b Body>,
         body_of: impl Fn(CloneId) -> &'b Body,
@@ -62,7 +63,7 @@ impl HeapGraph {
                         }
                     }
                 }
-                Shape::Native(class::HANDLE | class::MAP_WALK) => link(from, observed),
+                Shape::Native(class) if catalog.class(class).observable => link(from, observed),
                 Shape::Native(class::FUTURE) => held.push(facts.get(Fact::Thrown)),
                 Shape::Native(class::WORLD) => held.clear(),
                 Shape::Native(class::GENERATOR) => {

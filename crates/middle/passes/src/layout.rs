@@ -33,7 +33,7 @@ impl Layout {
 #[derive(Default)]
 pub struct Layouts {
     pub of: SecondaryMap<Atom, Layout>,
-    /// Numbered from `class::FIRST_OF_PROGRAM`.
+    /// Numbered on from the catalog's.
     pub classes: Vec<Class>,
 }
 
@@ -68,7 +68,7 @@ impl Layouts {
         for atom in atoms {
             let shape = facts.types.shape(atom);
             let mut layout = lay_out(facts, atom);
-            let next = u32::from(class::FIRST_OF_PROGRAM) + layouts.classes.len() as u32;
+            let next = u32::from(program.catalog.first_of_program()) + layouts.classes.len() as u32;
             layout.class = match shape {
                 Shape::Native(class) => u32::from(*class),
                 Shape::Frame(_) => u32::from(class::FAILURE),

@@ -95,7 +95,7 @@ pub struct Module<'p> {
 impl<'p> Module<'p> {
     pub(crate) fn new(program: &'p Program<'p>, options: Options, specialized: Specialized) -> Module<'p> {
         let Specialized { facts, clones, entry } = specialized;
-        let heap = HeapGraph::new(&facts, clones.values().map(|clone| &clone.1), |id| &clones[id].1);
+        let heap = HeapGraph::new(program.catalog, &facts, clones.values().map(|clone| &clone.1), |id| &clones[id].1);
         let suspends_past_delimiters =
             clones.values().any(|(_, body)| body.any(|node| passes_delimiters(program, node)));
         let mut nodes = clones.values().flat_map(|(_, body)| body.nodes.values());

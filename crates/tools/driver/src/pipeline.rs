@@ -56,12 +56,12 @@ fn apology(InternalError { pass, span, message }: InternalError) -> Diagnostic {
 }
 
 pub fn load(entry: &Path) -> Input {
-    Input::new(meguru_project::load(entry, &HashMap::new()), meguru_runtime::catalog())
+    Input::new(meguru_project::load(entry, &HashMap::new()), meguru_library::catalog())
 }
 
 /// For an editor, whose `unsaved` texts stand in for those on disk.
 pub fn load_from(working_directory: &Path, entry: &Path, unsaved: &HashMap<PathBuf, String>) -> Input {
-    Input::new(meguru_project::load_from(working_directory, entry, unsaved), meguru_runtime::catalog())
+    Input::new(meguru_project::load_from(working_directory, entry, unsaved), meguru_library::catalog())
 }
 
 /// For an editor, which also wants what is known of each name.

@@ -1,6 +1,6 @@
 //! The compiler's threads and their stacks, which must fit under a cap on memory.
 
-use meguru_runtime::memory;
+use meguru_core::host::memory;
 use std::{io, thread};
 
 /// The passes recurse as deep as a program nests. Only the part of a stack that is used takes memory.

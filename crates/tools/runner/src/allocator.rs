@@ -3,7 +3,7 @@
 //! Zeroing a huge page takes longer than most programs do. But a program that fills hundreds of megabytes would spend
 //! most of its time on the faults of small pages.
 
-use meguru_runtime::{HUGE_PAGE, memory};
+use meguru_core::{HUGE_PAGE, host::memory};
 use mimalloc::MiMalloc;
 use rustix::mm::{Advice, madvise};
 use std::alloc::{GlobalAlloc, Layout};

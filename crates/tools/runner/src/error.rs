@@ -1,7 +1,7 @@
 //! Why a compiled program did not start.
 
-use meguru_runtime::output::error_line;
-use meguru_runtime::text::printable;
+use meguru_core::host::output::error_line;
+use meguru_core::text::printable;
 use std::ffi::OsString;
 use std::io;
 

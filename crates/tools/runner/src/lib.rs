@@ -22,7 +22,7 @@ pub const OWN_EXECUTABLE: &str = "/proc/self/exe";
 
 /// Prepares the process. If it is a built program or a test, runs that and gives the exit code.
 pub fn start() -> Result<Option<i32>, Error> {
-    meguru_runtime::signals::survive_file_size_limit().map_err(Error::cannot("handle signals"))?;
+    meguru_core::host::signals::survive_file_size_limit().map_err(Error::cannot("handle signals"))?;
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     if standalone::is_standalone() {
         let executable = standalone::read().map_err(Error::cannot("read the program in this executable"))?;

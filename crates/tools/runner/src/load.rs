@@ -2,7 +2,9 @@
 
 use crate::Error;
 use meguru_abi::{BuiltinId, Executable, NamedCode};
-use meguru_runtime::{Options, Resume, catalog};
+use meguru_core::Options;
+use meguru_library::{catalog, classes};
+use meguru_tasks::Resume;
 use memmap2::{Mmap, MmapMut};
 use std::fs::File;
 use std::io::{self, Write};
@@ -20,7 +22,9 @@ pub fn execute(executable: Executable, arguments: Vec<String>) -> Result<i32, Er
         // until every world has ended, which is before `run` returns.
         unsafe { std::mem::transmute::<*const u8, Resume>(start) }
     };
-    Ok(meguru_runtime::run(image, &resume, Options { arguments, stats, system_allocator, ..Options::default() }))
+    let options = Options { arguments, stats, system_allocator, ..Options::default() };
+    // SAFETY: the image and the code were compiled together, by this same build.
+    Ok(unsafe { meguru_tasks::run(image, classes(), &resume, options) })
 }
 
 fn map(code: Vec<u8>, externs: &[(u32, BuiltinId)]) -> io::Result<Mmap> {

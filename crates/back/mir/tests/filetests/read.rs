@@ -30,7 +30,7 @@ pub fn program(text: &str) -> Read<(Program, FuncRef)> {
         program: Program {
             functions: PrimaryMap::new(),
             image: Default::default(),
-            catalog: meguru_runtime::catalog(),
+            catalog: meguru_library::catalog(),
         },
         function: Function::new("test".into(), Span::default(), Signature::default(), true),
         block: Function::ENTRY,

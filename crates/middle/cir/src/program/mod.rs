@@ -15,7 +15,7 @@ pub use predeclared::built_in_type;
 use crate::ir::Body;
 use crate::types::{Annotation, Shape, Test};
 use cranelift_entity::PrimaryMap;
-use meguru_abi::{Catalog, class};
+use meguru_abi::Catalog;
 use meguru_base::{Diagnostic, FileId, Sources, Span, Sym};
 use meguru_syntax::ast;
 use meguru_syntax::ast::BoxKind;
@@ -242,7 +242,7 @@ impl Program<'_> {
             Shape::Record(names) => format!("{{{}}}", names.iter().map(Sym::as_str).collect::<Vec<_>>().join(", ")),
             Shape::Closure(_) | Shape::Functions(_) | Shape::Bound(_) => "FunctionBox".into(),
             Shape::Cell { .. } => "captured variable".into(),
-            Shape::Native(class) => class::name(*class).into(),
+            Shape::Native(class) => self.catalog.class(*class).name.into(),
             Shape::Frame(_) => "frame".into(),
         }
     }

@@ -109,7 +109,7 @@ impl Program<'_> {
         match declared {
             Some(Entity::Box(id) | Entity::StaticBox(id)) => Some(self.boxes[id].extends.unwrap_or(Test::Box(id))),
             Some(Entity::Enum(id)) => Some(Test::Enum(id)),
-            _ => built_in_type(&name.text),
+            _ => built_in_type(self.catalog, &name.text),
         }
     }
 
@@ -140,7 +140,7 @@ impl Program<'_> {
     pub fn origin(&self, name: Sym, declared: Span) -> Option<String> {
         let others: Vec<_> =
             self.names.namesakes(declared.file, name).map(|span| &self.sources[span.file].path).collect();
-        if self.in_library(declared) || others.is_empty() && built_in_type(name.as_str()).is_none() {
+        if self.in_library(declared) || others.is_empty() && built_in_type(self.catalog, name.as_str()).is_none() {
             return None;
         }
         let path = &self.sources[declared.file].path;

@@ -3,14 +3,15 @@
 use crate::ir::ErrorKind;
 use crate::types::{Test, Type};
 use meguru_abi::Catalog;
-use meguru_abi::class;
 
 pub fn is_predeclared(catalog: &Catalog, name: &str) -> bool {
-    built_in_type(name).is_some() || catalog.functions(name).next().is_some() || ErrorKind::named(name).is_some()
+    built_in_type(catalog, name).is_some()
+        || catalog.functions(name).next().is_some()
+        || ErrorKind::named(name).is_some()
 }
 
 /// The type that has this name without being declared.
-pub fn built_in_type(name: &str) -> Option<Test> {
+pub fn built_in_type(catalog: &Catalog, name: &str) -> Option<Test> {
     Some(match name {
         "IntegerBox" | "Integer" | "Int" => Test::Primitive(Type::INT),
         "FloatBox" | "Float" => Test::Primitive(Type::FLOAT),
@@ -20,10 +21,6 @@ pub fn built_in_type(name: &str) -> Option<Test> {
         "TupleBox" => Test::AnyTuple,
         "RecordBox" => Test::Record,
         "FunctionBox" => Test::Function,
-        _ => {
-            use class::{ARRAY, CHANNEL, CONTINUATION, ERROR, FUTURE, GENERATOR, MAP, WEAK, WORLD};
-            let named = [ARRAY, MAP, WEAK, ERROR, GENERATOR, CONTINUATION, FUTURE, CHANNEL, WORLD];
-            Test::Native(named.into_iter().find(|&class| class::name(class) == name)?)
-        }
+        _ => Test::Native(catalog.public_classes().find(|(_, class)| class.name == name)?.0),
     })
 }

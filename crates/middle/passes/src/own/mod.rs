@@ -43,8 +43,6 @@ pub fn is_load(op: &Op) -> bool {
 pub fn consumes(module: &Module, node: &Node, index: usize) -> bool {
     match &node.op {
         Op::Call(callee, _) => module.function(*callee).is_some_and(|callee| callee.summary.owned[index]),
-        Op::Builtin(BuiltinId::FAILURE_REPLACE, _) => true,
-        Op::Builtin(BuiltinId::SCOPE_FAILURE, _) => index == 1,
         Op::Builtin(id, _) => {
             let param = module.program.catalog[*id].params[index];
             param.owned || param.ty == Ty::Frame

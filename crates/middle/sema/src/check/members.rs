@@ -74,7 +74,7 @@ impl Members<'_> {
         for (id, _) in program.boxes.iter().filter(|(_, info)| info.extends.is_none() && !info.is_global) {
             self.of_box(id);
         }
-        for class in class::ARRAY..class::FIRST_PRIVATE {
+        for (class, _) in program.catalog.public_classes() {
             self.of_built_in(Test::Native(class), Ty::Native(class));
         }
         self.provided(&Provided::OF_EVERY_INSTANCE);

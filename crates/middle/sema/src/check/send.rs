@@ -4,7 +4,7 @@ use super::flow::Walk;
 use super::problem::Problem;
 use super::unanimous;
 use super::values::Values;
-use meguru_abi::class::{CHANNEL, CONTINUATION, FUTURE, GENERATOR, WEAK, WORLD};
+use meguru_abi::class::{CHANNEL, WORLD};
 use meguru_base::Span;
 use meguru_cir::ir::{Member, Node, Op};
 use meguru_cir::program::FuncId;
@@ -35,7 +35,7 @@ impl Search<'_, '_> {
     fn in_atom(&mut self, atom: Atom, ty: Type) -> Option<Culprit> {
         let (program, shape) = (self.values.program, self.values.table.shape(atom));
         let parts = match shape {
-            Shape::Native(CONTINUATION | GENERATOR | FUTURE | CHANNEL | WEAK) => return Some((String::new(), ty)),
+            Shape::Native(class) if !program.catalog.class(*class).sendable => return Some((String::new(), ty)),
             Shape::Cell { .. } => return None,
             _ => &self.values.parts[atom],
         };

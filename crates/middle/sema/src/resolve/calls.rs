@@ -194,7 +194,7 @@ impl Resolver<'_> {
 
     pub(super) fn new_instance(&mut self, path: &ast::Path, args: &[ast::Expr]) -> Var {
         let (program, name) = (self.program, &path.name);
-        let extension = || program.names.extensions.get(&built_in_type(&name.text)?).copied();
+        let extension = || program.names.extensions.get(&built_in_type(program.catalog, &name.text)?).copied();
         let Some(id) = self.find_path(path, Entity::is_box).and_then(Entity::as_box).or_else(extension) else {
             self.operands(args);
             return self.missing(name, Usage::Box);

@@ -112,7 +112,8 @@ pub(super) fn declare_name<'a>(program: &mut Program<'a>, name: &ast::Name, enti
 fn name_declaration<'a>(program: &mut Program<'a>, file: FileId, decl: &'a Decl) -> Option<Entity> {
     let (name, entity) = match &decl.kind {
         DeclKind::Box(decl) => {
-            let extends = built_in_type(&decl.name.text).filter(|_| file >= program.first_library_file);
+            let extends =
+                built_in_type(program.catalog, &decl.name.text).filter(|_| file >= program.first_library_file);
             if let Some(&id) = extends.and_then(|test| program.names.extensions.get(&test)) {
                 return Some(Entity::Box(id));
             }

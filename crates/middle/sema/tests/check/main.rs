@@ -33,7 +33,7 @@ fn unindented(source: &str) -> String {
 
 fn input(source: &str) -> Input {
     let path = Path::new("test.hako");
-    let input = Input::new(load(path, &[(path.into(), unindented(source))].into()), meguru_runtime::catalog());
+    let input = Input::new(load(path, &[(path.into(), unindented(source))].into()), meguru_library::catalog());
     assert_eq!(render(&input.loaded.diagnostics, &input.loaded.sources), "");
     input
 }

@@ -1,0 +1,194 @@
+//! Delimiters, and the continuations that `shift` captures up to them.
+
+use crate::cancellation::{self, Suspended};
+use crate::chain::{self, Chain};
+use crate::control::{Link, Request, Scheduled};
+use crate::frame::{Frame, NativeFrame, Parent, Resumed};
+use crate::reply::Reply;
+use crate::scope::{Detached, Scope};
+use meguru_core::{
+    Element, ErrorKind, Failure, Handle, Native, Outcome, Peek, Signal, Trace, Tracing, Value, Visit, World, builtins,
+};
+use std::cell::Cell;
+
+const UNTAGGED: i64 = 0;
+
+#[derive(Clone, Copy)]
+struct Delimiter {
+    tag: i64,
+    multi_shot: bool,
+}
+
+pub struct Continuation {
+    /// Those of a multi-shot continuation have no handlers, and never change.
+    rest: Cell<Suspended>,
+    delimiter: Delimiter,
+    /// It is one-shot, and has been called or cancelled.
+    spent: Cell<bool>,
+}
+
+impl Native for Continuation {
+    const NAME: &'static str = "ContinuationBox";
+    const PUBLIC: bool = true;
+    const TRACING: Option<Tracing<Self>> = Tracing::TRACE;
+}
+
+// SAFETY: it owns its frames. Those with handlers are rescued, and dropping the others only releases their fields.
+unsafe impl Trace for Continuation {
+    unsafe fn trace(&self, visit: Visit) -> usize {
+        // SAFETY: as the caller promises.
+        unsafe { self.rest.peek().chain.trace(visit) }
+    }
+
+    fn rescue(&self) -> bool {
+        // SAFETY: it only reads.
+        let has_handlers = World::with_current(|world| unsafe { self.rest.peek() }.chain.has_handlers(world));
+        if has_handlers {
+            self.spent.set(true);
+            self.rest.take().abandon_here();
+        }
+        has_handlers
+    }
+}
+
+impl Drop for Continuation {
+    #[inline]
+    fn drop(&mut self) {
+        self.rest.take().abandon_here();
+    }
+}
+
+/// A delimiter through which a suspension has passed.
+#[repr(C)]
+pub struct DelimiterFrame {
+    parent: Parent,
+    pub inner: Cell<Suspended>,
+    delimiter: Delimiter,
+}
+
+impl Native for DelimiterFrame {
+    const NAME: &'static str = "Internal";
+}
+
+// SAFETY: it is laid out so, and is spent when it is resumed.
+unsafe impl NativeFrame for DelimiterFrame {
+    fn resume(self, world: &World, reply: Reply) -> Resumed<Self> {
+        Resumed::Spent(delimit(world, self.delimiter, self.inner.take(), reply))
+    }
+}
+
+impl Drop for DelimiterFrame {
+    #[inline]
+    fn drop(&mut self) {
+        let chain = self.inner.take().chain;
+        if !chain.is_empty() {
+            World::with_current(|world| chain.discard(world));
+        }
+    }
+}
+
+/// Resumes `inner` inside a delimiter, and answers the shifts that are aimed at it.
+#[inline(always)]
+fn delimit(world: &World, delimiter: Delimiter, mut inner: Suspended, reply: Reply) -> Reply {
+    if chain::stack_is_full(world) {
+        drop(reply);
+        inner.abandon(world);
+        return chain::stack_overflow(world).into();
+    }
+    let outer_scope = world.control().task().scope.get();
+    inner.scopes.attach(world);
+    let result = inner.chain.drive(world, reply);
+    if result.is_suspend() { answer(world, delimiter, inner.chain, outer_scope) } else { result }
+}
+
+/// Takes the suspension that `chain` has just made, and each that follows. Inlining keeps the chain in registers.
+#[inline(always)]
+fn answer(world: &World, delimiter: Delimiter, mut chain: Chain, outer_scope: Option<Link<Scope>>) -> Reply {
+    loop {
+        let reply = match world.control().request.take() {
+            Request::Shift { body, tag } if tag == UNTAGGED || tag == delimiter.tag => {
+                if delimiter.multi_shot && chain.has_handlers(world) {
+                    let message = "`resetn` cannot capture a pending handler, a `task_scope` or a running generator";
+                    world.throw(ErrorKind::StateError, message).into()
+                } else {
+                    let scopes = Detached::down_to(world, outer_scope, true);
+                    let rest = Cell::new(Suspended { chain: std::mem::replace(&mut chain, Chain::of(body)), scopes });
+                    Value::from(Handle::new(world, Continuation { rest, delimiter, spent: Cell::new(false) })).into()
+                }
+            }
+            Request::Answer(result) => {
+                Suspended::from(chain).abandon(world);
+                cancellation::run_pending(world);
+                return result;
+            }
+            request => {
+                let scopes = Detached::down_to(world, outer_scope, matches!(request, Request::Shift { .. }));
+                let inner = Cell::new(Suspended { chain, scopes });
+                let frame = Frame::native(world, DelimiterFrame { parent: Parent::default(), inner, delimiter });
+                return chain::pass_on(world, request, frame);
+            }
+        };
+        let result = chain.drive(world, reply);
+        if !result.is_suspend() {
+            return result;
+        }
+    }
+}
+
+builtins! {
+    #[effects(WAITS, REENTERS)]
+    fn reset(world, block: Frame, tag: i64, multi_shot: bool) -> Outcome<Element> {
+        delimit(world, Delimiter { tag, multi_shot }, Chain::of(block).into(), Reply::NULL).into_element()
+    }
+
+    #[effects(WAITS, REENTERS)]
+    fn shift(world, body: Frame, tag: i64) -> Outcome<Element> {
+        Err(chain::suspend(world, Request::Shift { body, tag }))
+    }
+
+    /// Ends a `shift` whose body has run in place and has not resumed, with its answer or its failure.
+    #[effects(WAITS, REENTERS)]
+    fn shift_out(world, result: Value) -> Outcome<()> {
+        let result = result.into_handle::<Failure>().map_or_else(Reply::from, |failure| Signal::from(failure).into());
+        Err(chain::suspend(world, Request::Answer(result)))
+    }
+
+    #[effects(WAITS, MUTATES, REENTERS)]
+    fn continuation_resume(world, continuation: &Continuation, value: Element) -> Outcome<Element> {
+        let mut reply = Reply::from(value.0);
+        if continuation.delimiter.multi_shot && !chain::stack_is_full(world) {
+            let outer_scope = world.control().task().scope.get();
+            // SAFETY: the caller holds the continuation, which is multi-shot.
+            reply = match unsafe { continuation.rest.peek().chain.resume_shared(world, reply) } {
+                Ok(result) if result.is_suspend() => {
+                    return answer_captured(world, continuation, outer_scope).into_element();
+                }
+                Ok(result) => return result.into_element(),
+                Err(unused) => unused,
+            };
+        }
+        resume_owned(world, continuation, reply).into_element()
+    }
+}
+
+#[inline(never)]
+fn answer_captured(world: &World, resumed: &Continuation, outer_scope: Option<Link<Scope>>) -> Reply {
+    answer(world, resumed.delimiter, Chain::captured(world), outer_scope)
+}
+
+/// Resumes the continuation's own frames, or a copy of them.
+#[inline(never)]
+fn resume_owned(world: &World, continuation: &Continuation, reply: Reply) -> Reply {
+    let rest = if continuation.delimiter.multi_shot {
+        // SAFETY: its frames have no handlers, and so no scopes, and never change.
+        unsafe { continuation.rest.peek().chain.duplicate(world) }.into()
+    } else if continuation.spent.replace(true) {
+        drop(reply);
+        cancellation::run_pending(world);
+        let message = "this continuation has already been called; only `resetn` allows more than one call";
+        return world.throw(ErrorKind::StateError, message).into();
+    } else {
+        continuation.rest.take()
+    };
+    delimit(world, continuation.delimiter, rest, reply)
+}
