@@ -24,3 +24,7 @@ impl From<DefId> for FuncId {
         FuncId { def, part: 0 }
     }
 }
+
+impl CloneId {
+    pub const FIRST: CloneId = CloneId(0);
+}

@@ -1,6 +1,6 @@
 //! The rules that `check` and `specialize` share. For an operator, `Type::NEVER` means that it always throws.
 
-use crate::ir::{BinaryOp, UnaryOp};
+use crate::ir::{BinaryOp, Literal, UnaryOp};
 use crate::types::Type;
 use meguru_base::Sym;
 
@@ -74,4 +74,31 @@ pub fn binary(op: BinaryOp, left: Type, right: Type) -> Type {
 
 fn when(possible: bool, ty: Type) -> Type {
     if possible { ty } else { Type::NEVER }
+}
+
+/// Arithmetic on two constants of one kind.
+pub fn fold(op: BinaryOp, left: &Literal, right: &Literal) -> Option<Literal> {
+    Some(match (left, right) {
+        (&Literal::Int(a), &Literal::Int(b)) => Literal::Int(match op {
+            BinaryOp::Add => a.wrapping_add(b),
+            BinaryOp::Sub => a.wrapping_sub(b),
+            BinaryOp::Mul => a.wrapping_mul(b),
+            BinaryOp::Div => a.checked_div(b)?,
+            BinaryOp::Rem => a.checked_rem(b)?,
+            BinaryOp::Shl => a.wrapping_shl(b as u32),
+            BinaryOp::Shr => a.wrapping_shr(b as u32),
+            BinaryOp::BitAnd => a & b,
+            BinaryOp::BitOr => a | b,
+            BinaryOp::BitXor => a ^ b,
+            _ => return None,
+        }),
+        (&Literal::Float(a), &Literal::Float(b)) => Literal::Float(match op {
+            BinaryOp::Add => a + b,
+            BinaryOp::Sub => a - b,
+            BinaryOp::Mul => a * b,
+            BinaryOp::Div => a / b,
+            _ => return None,
+        }),
+        _ => return None,
+    })
 }

@@ -32,6 +32,7 @@ impl Expander<'_, '_> {
             Control::Shift { .. } => {
                 self.facts().flow(Fact::Answers, result);
                 self.facts().raise(Fact::Observing);
+                self.facts().raise(Fact::Cancels);
                 let continuation = self.continuation_atom(body);
                 self.elements_of(&[continuation])
             }
@@ -183,7 +184,7 @@ impl Expander<'_, '_> {
                 self.container_of(class::WEAK, first.objects())
             }
             BuiltinId::TEXT_PARTS => {
-                let parts = self.facts().read(Fact::OwnText).with(Type::STRING);
+                let parts = self.facts().instances_with_own_text().with(Type::STRING);
                 self.container_of(class::ARRAY, parts)
             }
             BuiltinId::BEGIN_FINI | BuiltinId::HELD_INSTANCES => {
@@ -200,8 +201,7 @@ impl Expander<'_, '_> {
                 let body = self.started(args.subject());
                 let (atom, yields) =
                     (self.atom_here(Shape::Native(class::GENERATOR)), self.facts().read(Fact::Yields(body)));
-                let coroutines = &mut self.facts().atoms[atom].coroutines;
-                coroutines.extend((!coroutines.contains(&body)).then_some(body));
+                self.facts().add_coroutine(atom, body);
                 if self
                     .solver
                     .prepared(self.solver.clones[body].source)
@@ -209,6 +209,7 @@ impl Expander<'_, '_> {
                     .any(|node| matches!(node.op, Op::Cleanup(_)))
                 {
                     self.facts().raise(Fact::Observing);
+                    self.facts().raise(Fact::Cancels);
                 }
                 self.container_of(class::GENERATOR, yields)
             }
@@ -222,6 +223,7 @@ impl Expander<'_, '_> {
                 let body = self.started(args.subject());
                 let result = self.facts().read(Fact::Result(body));
                 self.facts().flow(Fact::WorldResults, result);
+                self.facts().raise(Fact::Worlds);
                 return None;
             }
             BuiltinId::WORLD_AWAIT => self.facts().read(Fact::WorldResults),

@@ -8,7 +8,7 @@ use meguru_cir::program::{FuncId, Helper};
 use meguru_cir::types::{Atom, Shape};
 
 impl Expander<'_, '_> {
-    fn callee(&mut self, source: Source, args: &[Var]) -> CloneId {
+    pub fn callee(&mut self, source: Source, args: &[Var]) -> CloneId {
         let types = args.iter().map(|&arg| self.ty(arg)).collect();
         self.solver.callee(self.id, self.node, source, types)
     }

@@ -67,12 +67,17 @@ pub fn expand(solver: &mut Solver, id: CloneId, source: &Prepared) -> Body {
         holders: FxHashMap::default(),
     };
     for (index, &param) in source.body.params.iter().enumerate() {
-        let value = expander.builder.body.new_var(expander.solver.clones[id].params[index]);
+        let ty = expander.solver.facts.renamed(expander.solver.clones[id].params[index]);
+        let value = expander.builder.body.new_var(ty);
         expander.builder.body.params.push(value);
         expander.name(value, param);
         expander.values[param] = Some(value);
     }
-    expander.seq(&source.body.root);
+    if expander.ready_plain_statics().is_some() {
+        expander.seq(&source.body.root);
+    } else {
+        expander.stop();
+    }
     expander.builder.finish()
 }
 
@@ -105,7 +110,8 @@ impl Expander<'_, '_> {
 
     fn variable(&mut self, source: Var) -> Var {
         self.values[source].unwrap_or_else(|| {
-            let var = self.builder.body.new_var(self.solver.clones[self.id].variables[source]);
+            let ty = self.solver.facts.renamed(self.solver.clones[self.id].variables[source]);
+            let var = self.builder.body.new_var(ty);
             self.name(var, source);
             self.reassigned.insert(var);
             *self.values[source].insert(var)
@@ -141,7 +147,9 @@ impl Expander<'_, '_> {
             self.name(value, source);
             self.values[source] = Some(value);
         }
-        if let Some(&holder) = self.holders.get(&source).filter(|_| is_reassigned || ty.is_counted()) {
+        let whole = self.source.part_of[source];
+        let changes_what_is_held = is_reassigned || whole.is_some() || ty.is_counted();
+        if let Some(&holder) = self.holders.get(&whole.unwrap_or(source)).filter(|_| changes_what_is_held) {
             self.builder.body.vars[holder].ty = self.solver.facts.join(self.ty(holder), ty);
             self.set(holder, Op::Hold, &[value]);
         }

@@ -1,19 +1,16 @@
 //! What inference knows about the whole program, and which clones depend on each piece of it.
 //!
 //! Every fact is a type that only grows. Reading one subscribes the clone being expanded, which is expanded again when
-//! the fact changes. A union of too many atoms becomes `Type::UNKNOWN`, and its atoms *escape*: code that meets an
-//! unknown object considers the escaped atoms that pass its test, so that large unions cost nothing to pass around.
+//! the fact changes.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use meguru_abi::{ClassId, class};
 use meguru_base::Sym;
-use meguru_cir::ir::{CloneId, NodeId};
-use meguru_cir::program::Program;
+use meguru_cir::ir::{CloneId, Literal, NodeId};
+use meguru_cir::program::{BoxId, Program};
 use meguru_cir::types::{Atom, Key, OWN_TEXT, Shape, Test, Type, TypeTable};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
-
-const LARGEST_UNION: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fact {
@@ -30,9 +27,8 @@ pub enum Fact {
     AnyLoose,
     /// Stored under a computed name in any instance.
     Computed,
-    /// The instances that make their own text.
+    /// The remaining facts are flags. This one changes whenever there is a new kind of instance that makes its own text.
     OwnText,
-    /// The remaining facts are flags.
     Placed(Atom, Sym),
     /// Changes whenever the atom's layout grows.
     Layout(Atom),
@@ -46,11 +42,20 @@ pub enum Fact {
     Observing,
     /// The program starts tasks.
     Tasks,
+    Worlds,
+    /// Releasing some object may run handlers.
+    Cancels,
+    /// It may run before all globals have been initialised.
+    RunsEarly(CloneId),
+    /// The static box may be used while its initialisers run.
+    Reentered(BoxId),
 }
 
 #[derive(Default)]
 struct Slot {
     ty: Type,
+    /// The only value that has come.
+    constant: Option<Literal>,
     readers: Vec<CloneId>,
 }
 
@@ -65,6 +70,8 @@ pub struct AtomFacts {
     pub coroutines: Vec<CloneId>,
     /// The place that makes it.
     pub site: Option<Site>,
+    /// Another atom stands for it, and no finished code names it.
+    pub merged_into: Option<Atom>,
 }
 
 pub type Site = (CloneId, NodeId);
@@ -77,7 +84,11 @@ pub struct Facts {
     slots: FxHashMap<Fact, Slot>,
     escaped: FxHashMap<Test, Vec<Atom>>,
     /// The members that each atom is listed under once it escapes.
-    members: SecondaryMap<Atom, Vec<Sym>>,
+    pub(super) members: SecondaryMap<Atom, Vec<Sym>>,
+    /// The boxes that have an atom for each place that makes them.
+    pub(super) split_boxes: FxHashSet<BoxId>,
+    pub(super) merges: u32,
+    with_own_text: Vec<Atom>,
     /// The clone being expanded.
     pub(super) reader: Option<CloneId>,
     stale: VecDeque<CloneId>,
@@ -98,6 +109,10 @@ impl Facts {
         }
     }
 
+    pub(super) fn has_stale(&self) -> bool {
+        !self.stale.is_empty()
+    }
+
     pub(super) fn next_stale(&mut self) -> Option<CloneId> {
         std::iter::from_fn(|| self.stale.pop_front()).find(|&clone| self.is_stale.contains(clone))
     }
@@ -110,9 +125,13 @@ impl Facts {
     /// All escaped arrays share one element type, and so do all escaped maps.
     fn canonical(&self, fact: Fact) -> Fact {
         match fact {
-            Fact::Part(atom, Key::Element) if self.atoms[atom].escaped => {
-                Fact::Part(self.representative(atom), Key::Element)
+            Fact::Part(atom, Key::Element) if self.atoms[self.leader(atom)].escaped => {
+                Fact::Part(self.representative(self.leader(atom)), Key::Element)
             }
+            Fact::Part(atom, key) => Fact::Part(self.leader(atom), key),
+            Fact::Placed(atom, name) => Fact::Placed(self.leader(atom), name),
+            Fact::HoldsNull(atom) => Fact::HoldsNull(self.leader(atom)),
+            Fact::Finalisable(atom) => Fact::Finalisable(self.leader(atom)),
             _ => fact,
         }
     }
@@ -134,7 +153,35 @@ impl Facts {
         if slot.readers.last() != self.reader.as_ref() {
             slot.readers.extend(self.reader);
         }
-        slot.ty
+        let ty = slot.ty;
+        self.renamed(ty)
+    }
+
+    /// The one value of a fact that has been read.
+    pub(super) fn constant(&self, fact: Fact) -> Option<Literal> {
+        self.slots.get(&self.canonical(fact))?.constant.clone()
+    }
+
+    pub(super) fn rename_merged_atoms(&mut self) {
+        let stale = self.slots.iter().filter(|(_, slot)| self.names_merged_atom(slot.ty));
+        for (fact, ty) in stale.map(|(&fact, slot)| (fact, slot.ty)).collect::<Vec<_>>() {
+            let renamed = self.renamed(ty);
+            self.slots.entry(fact).or_default().ty = renamed;
+        }
+    }
+
+    /// Adds a value, which stays known for as long as no other comes.
+    pub(super) fn flow_constant(&mut self, fact: Fact, value: Literal) {
+        let same = |known: Literal| match (&known, &value) {
+            (Literal::Float(known), Literal::Float(value)) => known.to_bits() == value.to_bits(),
+            _ => known == value,
+        };
+        if self.constant(fact).is_some_and(same) {
+            return;
+        }
+        let is_first = self.get(fact).is_never();
+        self.flow(fact, Type::of_literal(&value));
+        self.slots.entry(self.canonical(fact)).or_default().constant = is_first.then_some(value);
     }
 
     pub(super) fn holds(&mut self, flag: Fact) -> bool {
@@ -147,7 +194,13 @@ impl Facts {
 
     pub(super) fn flow(&mut self, fact: Fact, ty: Type) {
         let ty = if ty.may_be(Type::BOOL) { ty.with(Type::BOOL) } else { ty };
-        // Joining can make atoms escape, which can change this very fact.
+        if ty.is_never() {
+            return;
+        }
+        if self.slots.get_mut(&self.canonical(fact)).and_then(|slot| slot.constant.take()).is_some() {
+            self.wake(self.canonical(fact));
+        }
+        // Joining can make atoms merge or escape, which can change this very fact.
         loop {
             let old = self.get(fact);
             let new = self.join(old, ty);
@@ -163,52 +216,14 @@ impl Facts {
         }
     }
 
-    fn wake(&mut self, fact: Fact) {
+    pub(super) fn wake(&mut self, fact: Fact) {
         let readers = self.slots.get_mut(&fact).map(|slot| std::mem::take(&mut slot.readers));
         for reader in readers.into_iter().flatten() {
             self.invalidate(reader);
         }
     }
 
-    pub(super) fn join(&mut self, a: Type, b: Type) -> Type {
-        let union = self.types.union(a, b);
-        self.widened(union)
-    }
-
-    pub(super) fn widened(&mut self, ty: Type) -> Type {
-        let atoms = self.types.atoms_of(ty);
-        if atoms.is_empty() || atoms.len() <= LARGEST_UNION && !ty.may_be(Type::UNKNOWN) {
-            return ty;
-        }
-        for &atom in atoms.clone().iter() {
-            self.escape(atom);
-        }
-        ty.primitives().with(Type::UNKNOWN)
-    }
-
-    fn escape(&mut self, atom: Atom) {
-        if self.atoms[atom].escaped {
-            return;
-        }
-        let elements = Fact::Part(atom, Key::Element);
-        let own_elements = self.get(elements);
-        let merges = matches!(*self.types.shape(atom), Shape::Native(class @ (class::ARRAY | class::MAP)) if self.escaped.contains_key(&Test::Native(class)));
-        if !merges {
-            let members = self.members[atom].iter().map(|&name| Test::Member(name));
-            let tests: Vec<Test> = members.chain(self.types.atoms[atom].tests.iter().copied()).collect();
-            for test in tests {
-                self.list_escaped(atom, test);
-            }
-        }
-        self.atoms[atom].escaped = true;
-        self.raise(Fact::HasEscaped(atom));
-        if merges {
-            self.wake(elements);
-            self.flow(elements, own_elements);
-        }
-    }
-
-    fn list_escaped(&mut self, atom: Atom, test: Test) {
+    pub(super) fn list_escaped(&mut self, atom: Atom, test: Test) {
         self.escaped.entry(test).or_default().push(atom);
         self.wake(Fact::Escapes(test));
     }
@@ -251,7 +266,7 @@ impl Facts {
 
     pub(super) fn atom(&mut self, program: &Program, shape: Shape, site: Option<Site>) -> Atom {
         if let Some(&atom) = self.atom_ids.get(&(shape.clone(), site)) {
-            return atom;
+            return self.leader(atom);
         }
         let atom = self.types.new_atom(shape.clone(), program);
         self.atom_ids.insert((shape.clone(), site), atom);
@@ -267,8 +282,9 @@ impl Facts {
                 self.members[atom] = names;
                 if program.text_method(id).is_some() {
                     self.add_member(atom, OWN_TEXT.into());
-                    let ty = self.types.of_atoms([atom]);
-                    self.flow(Fact::OwnText, ty);
+                    self.with_own_text.push(atom);
+                    self.raise(Fact::OwnText);
+                    self.wake(Fact::OwnText);
                 }
             }
             Shape::Variant(id) if program.variants[id].named_fields => {
@@ -282,6 +298,19 @@ impl Facts {
         atom
     }
 
+    pub(super) fn instances_with_own_text(&mut self) -> Type {
+        self.read(Fact::OwnText);
+        let all = self.types.of_atoms(self.with_own_text.iter().copied());
+        self.widened(all)
+    }
+
+    pub(super) fn add_coroutine(&mut self, generator: Atom, coroutine: CloneId) {
+        let leader = self.leader(generator);
+        if !self.atoms[leader].coroutines.contains(&coroutine) {
+            self.atoms[leader].coroutines.push(coroutine);
+        }
+    }
+
     /// The atom of a class of the runtime for which places are not told apart.
     pub(super) fn native(&mut self, program: &Program, class: ClassId) -> Atom {
         self.atom(program, Shape::Native(class), None)
@@ -289,6 +318,7 @@ impl Facts {
 
     /// Gives the atom's layout a place for the key.
     pub(super) fn place(&mut self, atom: Atom, key: Key) {
+        let atom = self.leader(atom);
         if self.atoms[atom].keys.contains(&key) {
             return;
         }
@@ -309,6 +339,7 @@ impl Facts {
 
     /// Notes a construction that sets these fields before anything can read them. The others start as null.
     pub(super) fn constructed(&mut self, atom: Atom, initialised: &[Sym]) {
+        let atom = self.leader(atom);
         let always = self.atoms[atom].initialised.get_or_insert_with(|| initialised.to_vec());
         let lost: Vec<Sym> = always.extract_if(.., |name| !initialised.contains(name)).collect();
         for name in lost {

@@ -5,7 +5,7 @@ use super::expand::Expander;
 use super::members::{Plan, Receiver};
 use meguru_abi::{BuiltinId, class};
 use meguru_base::Sym;
-use meguru_cir::ir::{Emit, Error, ErrorKind, Op, Var};
+use meguru_cir::ir::{Emit, Error, ErrorKind, Literal, Op, Var};
 use meguru_cir::program::BoxId;
 use meguru_cir::types::{Atom, Key, Shape, Test, Type};
 
@@ -141,6 +141,11 @@ impl Expander<'_, '_> {
 
     pub fn load(&mut self, object: Var, atoms: &[Atom], key: Key) -> Option<Var> {
         let ty = Some(self.joined(atoms.iter().map(|&atom| Fact::Part(atom, key)))).filter(|ty| !ty.is_never())?;
+        if let [only] = *atoms
+            && let Some(value) = self.facts().constant(Fact::Part(only, key))
+        {
+            return Some(self.literal(value));
+        }
         let object = self.with_atoms(object, atoms);
         Some(self.typed(Op::Load(key), &[object], ty))
     }
@@ -149,7 +154,13 @@ impl Expander<'_, '_> {
         let ty = self.ty(value);
         for &atom in atoms {
             self.facts().place(atom, key);
-            self.facts().flow(Fact::Part(atom, key), ty);
+            match self.constants.get(&value).cloned() {
+                // Any instance could have constants, but following them would expand most methods once more.
+                Some(constant @ (Literal::Int(_) | Literal::Float(_) | Literal::Bool(_))) if self.is_static(atom) => {
+                    self.facts().flow_constant(Fact::Part(atom, key), constant)
+                }
+                _ => self.facts().flow(Fact::Part(atom, key), ty),
+            }
         }
         let object = self.with_atoms(object, atoms);
         self.act(Op::Store { key, initializes: false }, &[object, value]);

@@ -8,6 +8,7 @@
 
 mod builtins;
 mod calls;
+mod clones;
 mod control;
 mod expand;
 mod facts;
@@ -17,23 +18,23 @@ mod members;
 mod operators;
 mod prepare;
 mod reflection;
+mod splitting;
+mod statics;
 mod values;
+mod webs;
+mod widening;
 
 pub use facts::{Fact, Facts};
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use meguru_cir::ir::{Body, CloneId, Member, NodeId, Op, Var};
+use facts::Site;
+use meguru_cir::ir::{Body, CloneId, Member, NodeId, Var};
 use meguru_cir::program::{BoxId, FuncId, Program};
-use meguru_cir::types::{Atom, Repr, Type};
+use meguru_cir::types::{Atom, Type};
 use prepare::Prepared;
 use rustc_hash::{FxHashMap, FxHashSet};
+use statics::UsedStatic;
 use std::sync::Arc;
-
-/// Past these, one general clone takes the remaining calls. The library is shared by all code, so it gets more.
-const CLONES_OF_A_FUNCTION: usize = 8;
-const CLONES_OF_A_LIBRARY_FUNCTION: usize = 64;
-/// A callee further down a chain of calls waits its turn, so that the chain does not fill the stack.
-const DEEPEST_EXPANSION: u32 = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
@@ -71,24 +72,76 @@ struct Solver<'p> {
     clones: PrimaryMap<CloneId, Clone>,
     clones_of: FxHashMap<Source, Vec<CloneId>>,
     prepared: FxHashMap<FuncId, Arc<Prepared>>,
-    /// The constructions seen so far: a box with the arity of its `new`, or with None for its static instance.
-    constructions: FxHashSet<(BoxId, Option<usize>)>,
+    /// The constructions seen so far, by the arity of their `new`.
+    constructions: FxHashSet<(Atom, usize)>,
+    /// The same for static boxes, by whether they were known to be reentered.
+    static_constructions: FxHashSet<(BoxId, bool)>,
+    statics: Vec<UsedStatic>,
+    /// The places that make each split box.
+    sites_of: FxHashMap<BoxId, Vec<Site>>,
 }
 
 pub fn specialize(program: &Program, optimize: bool) -> Specialized {
-    let (facts, clones, clones_of, prepared, constructions) = Default::default();
-    let mut solver = Solver { program, optimize, depth: 0, facts, clones, clones_of, prepared, constructions };
-    let entry = solver.new_clone(Source::Function(program.entry.into(), None), Vec::new());
-    solver.settle(entry);
-    while let Some(stale) = solver.facts.next_stale() {
-        solver.settle(stale);
+    let mut solver = Solver::new(program, optimize);
+    solver.solve();
+    let split_boxes = if optimize { solver.boxes_to_split() } else { FxHashSet::default() };
+    if !split_boxes.is_empty() {
+        solver = Solver { prepared: solver.prepared, ..Solver::new(program, optimize) };
+        solver.facts.split_boxes = split_boxes;
+        solver.solve();
     }
     let finished =
         |(_, clone): (CloneId, Clone)| (clone.source, clone.body.expect("each clone is expanded when it is made"));
-    Specialized { clones: solver.clones.into_iter().map(finished).collect(), facts: solver.facts, entry }
+    Specialized { clones: solver.clones.into_iter().map(finished).collect(), facts: solver.facts, entry: Solver::ENTRY }
 }
 
-impl Solver<'_> {
+impl<'p> Solver<'p> {
+    const ENTRY: CloneId = CloneId::FIRST;
+
+    fn new(program: &'p Program<'p>, optimize: bool) -> Solver<'p> {
+        Solver {
+            program,
+            optimize,
+            depth: 0,
+            facts: Facts::default(),
+            clones: PrimaryMap::new(),
+            clones_of: FxHashMap::default(),
+            prepared: FxHashMap::default(),
+            constructions: FxHashSet::default(),
+            static_constructions: FxHashSet::default(),
+            statics: Vec::new(),
+            sites_of: FxHashMap::default(),
+        }
+    }
+
+    fn solve(&mut self) {
+        self.new_clone(Source::Function(self.program.entry.into(), None), Vec::new());
+        while self.facts.has_stale() {
+            while let Some(stale) = self.facts.next_stale() {
+                self.settle(stale);
+            }
+            self.review_merges();
+            self.review_statics();
+        }
+    }
+
+    /// Expands again what names a merged atom.
+    fn review_merges(&mut self) {
+        self.facts.rename_merged_atoms();
+        for (id, clone) in self.clones.iter() {
+            let mut vars = clone.body.iter().flat_map(|body| body.vars.values());
+            if !self.is_abandoned(id) && vars.any(|var| self.facts.names_merged_atom(var.ty)) {
+                self.facts.invalidate(id);
+            }
+        }
+    }
+
+    /// It is for a receiver that has been merged, so its callers are about to move on.
+    fn is_abandoned(&self, id: CloneId) -> bool {
+        let Clone { source, body, .. } = &self.clones[id];
+        body.is_some() && matches!(*source, Source::Function(_, Some(atom)) if self.facts.leader(atom) != atom)
+    }
+
     fn new_clone(&mut self, source: Source, params: Vec<Type>) -> CloneId {
         let (variables, targets) = Default::default();
         let id =
@@ -103,7 +156,7 @@ impl Solver<'_> {
             return;
         }
         let outer = self.facts.reader.replace(id);
-        while self.facts.refresh(id) {
+        while self.facts.refresh(id) && !self.is_abandoned(id) {
             let prepared = self.prepared(self.clones[id].source);
             self.clones[id].body = Some(expand::expand(self, id, &prepared));
         }
@@ -121,98 +174,4 @@ impl Solver<'_> {
             Source::Dispatcher(member, operands) => Arc::new(Prepared::dispatcher(self.program, member, operands)),
         }
     }
-
-    /// The clone for a call with these types. It is expanded at once, so that its result is usually final.
-    fn callee(&mut self, caller: CloneId, node: NodeId, source: Source, mut args: Vec<Type>) -> CloneId {
-        let exact_receiver = usize::from(matches!(source, Source::Function(_, Some(_))));
-        for arg in &mut args[exact_receiver..] {
-            *arg = self.general(if arg.may_be(Type::BOOL) { arg.with(Type::BOOL) } else { *arg });
-        }
-        let previous = self.clones[caller].targets.get(&(node, source)).copied();
-        let id = self.choose(caller, source, previous, &args);
-        if previous != Some(id) {
-            if let Some(previous) = previous {
-                self.clones[previous].callers -= 1;
-            }
-            self.clones[id].callers += 1;
-            self.clones[caller].targets.insert((node, source), id);
-        }
-        for (index, arg) in args.into_iter().enumerate() {
-            let joined = self.facts.join(self.clones[id].params[index], arg);
-            if std::mem::replace(&mut self.clones[id].params[index], joined) != joined {
-                self.facts.invalidate(id);
-            }
-        }
-        // A clone with many callers waits its turn, or it would be expanded again for each of them.
-        if self.clones[id].callers == 1 && self.depth < DEEPEST_EXPANSION {
-            self.depth += 1;
-            self.settle(id);
-            self.depth -= 1;
-        }
-        id
-    }
-
-    fn choose(&mut self, caller: CloneId, source: Source, previous: Option<CloneId>, args: &[Type]) -> CloneId {
-        let Solver { clones, facts, .. } = self;
-        let mut covers = |id: CloneId| {
-            clones[id].params.iter().zip(args).all(|(&param, &arg)| facts.types.union(param, arg) == param)
-        };
-        if let Some(previous) = previous.filter(|&previous| covers(previous)) {
-            return previous;
-        }
-        let agrees = |id: CloneId, same: &dyn Fn(Type, Type) -> bool| {
-            clones[id].params.iter().zip(args).all(|(&param, &arg)| same(param, arg))
-        };
-        // A null among references costs one test, which is not worth a clone.
-        let alike = |a: Type, b: Type| {
-            a == b || a.repr() == Repr::Word && b.repr() == Repr::Word && a.with(Type::NULL) == b.with(Type::NULL)
-        };
-        let (in_library, per_call) = match source {
-            Source::Function(func, _) => {
-                let in_library = |source| matches!(source, Source::Function(func, _) if self.program.in_library(self.program.defs[func.def].span));
-                let called_by_program = !in_library(clones[caller].source);
-                (
-                    in_library(source),
-                    in_library(source) && called_by_program && self.optimize && makes_container(self.program, func),
-                )
-            }
-            Source::Dispatcher(..) => (false, false),
-        };
-        let existing = self.clones_of.entry(source).or_default();
-        let same_types = existing.iter().copied().find(|&id| agrees(id, &alike)).filter(|_| !per_call);
-        let recursion =
-            Some(caller).filter(|&id| clones[id].source == source && agrees(id, &|a, b| a.repr() == b.repr()));
-        // As types grow a call moves on, and takes along a clone that nothing else uses.
-        let own = previous.filter(|&id| clones[id].callers == 1);
-        let limit = if in_library { CLONES_OF_A_LIBRARY_FUNCTION } else { CLONES_OF_A_FUNCTION };
-        let general = existing.last().copied().filter(|_| existing.len() >= limit);
-        recursion.or(same_types).or(own).or(general).unwrap_or_else(|| {
-            let id = self.new_clone(source, args.to_vec());
-            self.clones_of.entry(source).or_default().push(id);
-            id
-        })
-    }
-
-    /// Without optimization, forgets all about a value of the program.
-    fn general(&mut self, ty: Type) -> Type {
-        use meguru_cir::types::Shape::{Cell, Frame};
-        let is_internal = |&atom: &Atom| matches!(self.facts.types.shape(atom), Cell { .. } | Frame(_));
-        if self.optimize
-            || ty.is(Type::BOOL)
-            || ty.may_be(Type::FAILURE)
-            || self.facts.types.atoms_of(ty).iter().any(is_internal)
-        {
-            return ty;
-        }
-        self.facts.join(ty, Type::ANY)
-    }
-}
-
-/// Such a function of the library is cloned for each call, so that unrelated containers keep their own element types.
-fn makes_container(program: &Program, func: FuncId) -> bool {
-    use meguru_abi::signature::Ty;
-    program.body(func).any(|node| match node.op {
-        Op::Intrinsic(id) => matches!(program.catalog[id].result, Ty::Native(_) | Ty::ArrayOf(_)),
-        _ => false,
-    })
 }

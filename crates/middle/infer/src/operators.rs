@@ -63,7 +63,8 @@ impl Expander<'_, '_> {
             UnaryOp::BitNot => (Type::INT, "an integer", BinaryOp::BitXor),
         };
         let error = || Error::new(ErrorKind::TypeError, format!("`{}` takes {takes}, not {{type}}", op.symbol()));
-        let (operand, minus_one) = (self.require(operand, Test::Primitive(kinds), error)?, self.int(-1));
+        let (operand, minus_one) =
+            (self.require(operand, Test::Primitive(kinds), error)?, self.literal(Literal::Int(-1)));
         self.binary(binary, operand, minus_one)
     }
 
@@ -168,16 +169,28 @@ impl Expander<'_, '_> {
 
     fn integer(&mut self, op: BinaryOp, left: Var, right: Var) -> Option<Var> {
         self.check_divisor(op, right, Op::Integer, Literal::Int(0))?;
+        if let Some(value) = self.folded(op, left, right) {
+            return Some(value);
+        }
         Some(self.typed(Op::Integer(op), &[left, right], rules::binary(op, Type::INT, Type::INT)))
     }
 
     fn float(&mut self, op: BinaryOp, left: Var, right: Var) -> Option<Var> {
         let (left, right) = (self.as_float(left), self.as_float(right));
         self.check_divisor(op, right, Op::Float, Literal::Float(0.0))?;
+        if let Some(value) = self.folded(op, left, right) {
+            return Some(value);
+        }
         if op == BinaryOp::Rem {
             return self.call_builtin(BuiltinId::FLOAT_REMAINDER, &[left, right]);
         }
         Some(self.typed(Op::Float(op), &[left, right], rules::binary(op, Type::FLOAT, Type::FLOAT)))
+    }
+
+    /// So that a global computed from constants is a constant in its turn.
+    fn folded(&mut self, op: BinaryOp, left: Var, right: Var) -> Option<Var> {
+        let value = rules::fold(op, self.constants.get(&left)?, self.constants.get(&right)?)?;
+        Some(self.literal(value))
     }
 
     pub fn as_float(&mut self, number: Var) -> Var {

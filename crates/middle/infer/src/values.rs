@@ -7,8 +7,11 @@ use super::{Fact, Source};
 use meguru_abi::{BuiltinId, class};
 use meguru_base::Sym;
 use meguru_cir::ir::{Emit, Error, ErrorKind, Op, Var};
-use meguru_cir::program::{BoxId, DefId};
-use meguru_cir::types::{Atom, Key, STATIC_STATE, Shape, Test, Type};
+use meguru_cir::program::BoxId;
+use meguru_cir::types::{Atom, Key, Shape, Test, Type};
+
+/// A method may make its own box, and be cloned for what it made. This ends such a chain.
+const MOST_SITES_OF_A_BOX: usize = 128;
 
 impl Expander<'_, '_> {
     /// The atom for the objects of this shape that the current node makes.
@@ -99,68 +102,41 @@ impl Expander<'_, '_> {
         Some(record)
     }
 
-    /// `arity` is that of the `new`, or None for the instance of a static box. Gives the steps that initialise it.
-    fn instance_atom(&mut self, id: BoxId, arity: Option<usize>) -> (Atom, Vec<DefId>) {
+    /// Gives the instance a place for each field that is declared or `initialised`.
+    pub fn constructed(&mut self, atom: Atom, id: BoxId, initialised: &[Sym]) {
         let program = self.program;
-        let mut steps = program.initialisers(id);
-        steps.extend(
-            arity
-                .and_then(|arity| program.method(id, "birth".into(), arity))
-                .filter(|&birth| program.defs[birth].takes_me()),
-        );
-        let atom = self.facts().atom(program, Shape::Instance(id), None);
-        if self.solver.constructions.insert((id, arity)) {
-            let initialised = initialised_fields(program, id, &steps, arity.is_none());
-            self.facts().constructed(atom, &initialised);
-            let declared = program
-                .construction_order(id)
-                .into_iter()
-                .flat_map(|id| &program.boxes[id].fields)
-                .map(|field| field.name);
-            for name in declared.chain(initialised.iter().copied()) {
-                self.facts().place(atom, Key::Name(name));
-            }
+        self.facts().constructed(atom, initialised);
+        let declared = program.construction_order(id).into_iter().flat_map(|id| &program.boxes[id].fields);
+        for name in declared.map(|field| field.name).chain(initialised.iter().copied()) {
+            self.facts().place(atom, Key::Name(name));
         }
-        (atom, steps)
+    }
+
+    fn instance_atom(&mut self, id: BoxId) -> Atom {
+        if !self.solver.facts.split_boxes.contains(&id) {
+            return self.solver.facts.atom(self.program, Shape::Instance(id), None);
+        }
+        let (here, sites) = ((self.id, self.node), self.solver.sites_of.entry(id).or_default());
+        if !sites.contains(&here) && sites.len() < MOST_SITES_OF_A_BOX {
+            sites.push(here);
+        }
+        let site = if sites.contains(&here) { here } else { sites[sites.len() - 1] };
+        self.solver.facts.atom(self.program, Shape::Instance(id), Some(site))
     }
 
     pub fn new_instance(&mut self, id: BoxId, args: &[Var]) -> Option<Var> {
-        let (atom, steps) = self.instance_atom(id, Some(args.len()));
+        let (program, atom) = (self.program, self.instance_atom(id));
+        let mut steps = program.initialisers(id);
+        steps.extend(program.method(id, "birth".into(), args.len()).filter(|&birth| program.defs[birth].takes_me()));
+        if self.solver.constructions.insert((atom, args.len())) {
+            self.constructed(atom, id, &initialised_fields(program, id, &steps, false));
+        }
         let ty = self.type_of(atom);
         let instance = self.typed(Op::Allocate(atom), &[], ty);
         for step in steps {
             let args = if self.program.defs[step].takes_me() { args } else { &[] };
             self.call(Source::Function(step.into(), Some(atom)), &[&[instance], args].concat())?;
         }
-        Some(instance)
-    }
-
-    pub fn initialise_static(&mut self, id: BoxId, instance: Var) -> Option<Var> {
-        let (atom, steps) = self.instance_atom(id, None);
-        let ty = self.type_of(atom);
-        let instance = self.narrow(instance, ty);
-        for step in steps {
-            self.call(Source::Function(step.into(), Some(atom)), &[instance])?;
-        }
-        Some(self.null())
-    }
-
-    pub fn static_instance(&mut self, id: BoxId) -> Option<Var> {
-        let (atom, steps) = self.instance_atom(id, None);
-        let ty = self.type_of(atom);
-        let instance = self.typed(Op::LoadStatic(id), &[], ty);
-        if steps.is_empty() {
-            return Some(instance);
-        }
-        let key = Key::Name(STATIC_STATE.into());
-        self.facts().place(atom, key);
-        let state = self.load(instance, &[atom], key)?;
-        let is_ready = self.test(state, Test::Primitive(Type::TRUE));
-        let maker = Source::Function(self.program.boxes[id].maker?.into(), Some(atom));
-        self.choose(
-            is_ready,
-            |this, is_ready| if is_ready { Some(()) } else { this.call(maker, &[instance]).map(drop) },
-        )?;
         Some(instance)
     }
 }

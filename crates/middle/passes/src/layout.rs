@@ -57,7 +57,7 @@ impl Layouts {
             shape_numbers.entry(&info.shape).or_insert(next);
         }
         // Classes that are tested together get neighbouring numbers.
-        let mut atoms: Vec<Atom> = facts.types.atoms.keys().collect();
+        let mut atoms: Vec<Atom> = facts.types.atoms.keys().filter(|&atom| facts.leader(atom) == atom).collect();
         atoms.sort_by_key(|&atom| match facts.types.shape(atom) {
             Shape::Instance(id) => (0, id.as_u32()),
             Shape::Variant(id) => (1, id.as_u32()),
@@ -72,8 +72,8 @@ impl Layouts {
             layout.class = match shape {
                 Shape::Native(class) => u32::from(*class),
                 Shape::Frame(_) => u32::from(class::FAILURE),
-                // The class of a function tells which code to call; other values of one layout need not be told apart.
-                Shape::Closure(_) | Shape::Bound(_) => next,
+                // The class of a function or an instance tells which code to call. Data of one layout is all alike.
+                Shape::Closure(_) | Shape::Bound(_) | Shape::Instance(_) => next,
                 _ => *shared
                     .entry((shape_numbers[shape], layout.parts.iter().map(|part| part.repr).collect()))
                     .or_insert(next),

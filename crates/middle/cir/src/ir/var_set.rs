@@ -2,6 +2,7 @@
 
 use super::Var;
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// The non-empty 64-bit chunks of a bit set, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,6 +33,24 @@ impl VarSet {
         }
     }
 
+    /// Removes the variables with these numbers, and gives them.
+    pub fn take_range(&mut self, range: Range<u32>) -> VarSet {
+        let mut taken = VarSet::default();
+        let mut at = self.0.partition_point(|chunk| chunk.0 < range.start / 64);
+        while let Some(&(index, bits)) = self.0.get(at).filter(|chunk| chunk.0 * 64 < range.end) {
+            let below = |end: u32| ((1u128 << end.saturating_sub(index * 64).min(64)) - 1) as u64;
+            let inside = bits & below(range.end) & !below(range.start);
+            taken.0.extend((inside != 0).then_some((index, inside)));
+            if inside == bits {
+                self.0.remove(at);
+            } else {
+                self.0[at].1 &= !inside;
+                at += 1;
+            }
+        }
+        taken
+    }
+
     pub fn add_all(&mut self, other: &VarSet) {
         for &(index, bits) in &other.0 {
             match self.0.binary_search_by_key(&index, |chunk| chunk.0) {
@@ -56,12 +75,18 @@ impl VarSet {
     }
 }
 
+impl Extend<Var> for VarSet {
+    fn extend<I: IntoIterator<Item = Var>>(&mut self, vars: I) {
+        for var in vars {
+            self.insert(var);
+        }
+    }
+}
+
 impl FromIterator<Var> for VarSet {
     fn from_iter<I: IntoIterator<Item = Var>>(vars: I) -> VarSet {
         let mut set = VarSet::default();
-        for var in vars {
-            set.insert(var);
-        }
+        set.extend(vars);
         set
     }
 }

@@ -18,7 +18,7 @@ use cranelift_entity::PrimaryMap;
 use meguru_abi::Catalog;
 use meguru_base::{Diagnostic, FileId, Sources, Span, Sym};
 use meguru_syntax::ast;
-use meguru_syntax::ast::BoxKind;
+pub use meguru_syntax::ast::BoxKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::OnceLock;
 
