@@ -1,6 +1,7 @@
 //! The optimizations that need the graph, and that Cranelift does not make.
 
 mod aliases;
+mod bounds;
 mod chains;
 mod duplicate;
 mod floats;
@@ -38,6 +39,7 @@ const VERSION_LOOPS: Pass = Pass { name: "version-loops", run: versioning::versi
 const CARRY_FLOATS: Pass = Pass { name: "carry-floats", run: floats::carry_floats };
 const MERGE_COMPARISONS: Pass = Pass { name: "merge-comparisons", run: chains::merge_comparisons };
 const SELECT_VALUES: Pass = Pass { name: "select-values", run: selection::select_values };
+const CHECK_BOUNDS_ONCE: Pass = Pass { name: "check-bounds-once", run: bounds::check_bounds_once };
 const ROTATE_LOOPS: Pass = Pass { name: "rotate-loops", run: threading::rotate_loops };
 
 /// Every pass, for the tests that run them one at a time.
@@ -50,6 +52,7 @@ pub const PASSES: &[Pass] = &[
     CARRY_FLOATS,
     MERGE_COMPARISONS,
     SELECT_VALUES,
+    CHECK_BOUNDS_ONCE,
     ROTATE_LOOPS,
 ];
 
@@ -93,6 +96,11 @@ pub fn optimize(function: &mut Function, check: Check) -> Result<(), InternalErr
             run(TIDY)?;
         }
         while run(SELECT_VALUES)? {
+            run(TIDY)?;
+        }
+        if run(CHECK_BOUNDS_ONCE)? {
+            run(TIDY)?;
+            run(NUMBER_VALUES)?;
             run(TIDY)?;
         }
         if run(ROTATE_LOOPS)? {

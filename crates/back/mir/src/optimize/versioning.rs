@@ -68,7 +68,7 @@ fn is_worth_it(function: &Function, graph: &Graph, inner: &Loop) -> bool {
     inner.children.is_empty() && inner.blocks.len() <= MOST_BLOCKS_COPIED && !calls && may_gain()
 }
 
-fn insert_preheader(function: &mut Function, graph: &Graph, tree: &LoopTree, header: Block) -> Block {
+pub fn insert_preheader(function: &mut Function, graph: &Graph, tree: &LoopTree, header: Block) -> Block {
     let types: Vec<_> = function.blocks[header].params.iter().map(|&param| function.ty(param)).collect();
     let preheader = function.new_block(&types, false);
     for incoming in
