@@ -8,9 +8,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
 pub struct Executable {
-    /// It runs at any address.
-    #[serde(with = "serde_bytes")]
-    pub code: Vec<u8>,
+    pub code: Code,
     /// Where the loader writes the address of a built-in, and which.
     pub externs: Vec<(u32, BuiltinId)>,
     /// Where each function starts.
@@ -20,6 +18,17 @@ pub struct Executable {
     pub system_allocator: bool,
     /// What the loader tells a profiler. Empty unless that was asked for.
     pub perf_map: Vec<NamedCode>,
+}
+
+/// Machine code that runs at any address.
+#[derive(Serialize, Deserialize)]
+pub enum Code {
+    Bytes(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// It is a segment of the running executable, this far after the header, where debuggers know it.
+    Segment {
+        distance: usize,
+        size: usize,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -10,5 +10,5 @@ pub mod signature;
 
 pub use builtin_id::BuiltinId;
 pub use catalog::{Catalog, NativeClass};
-pub use executable::{Executable, NamedCode};
+pub use executable::{Code, Executable, NamedCode};
 pub use layout::*;

@@ -36,6 +36,8 @@ pub enum Command {
         #[arg(short, long, value_name = "EXE")]
         output: PathBuf,
         #[command(flatten)]
+        release: ReleaseOptions,
+        #[command(flatten)]
         options: CompileOptions,
     },
     /// Report errors and warnings, and run nothing
@@ -62,6 +64,8 @@ pub enum Command {
         /// Also write a page with the source beside each stage and each function's graph
         #[arg(long, value_name = "OUT")]
         html: Option<PathBuf>,
+        #[command(flatten)]
+        release: ReleaseOptions,
         #[command(flatten)]
         options: CompileOptions,
     },
@@ -96,8 +100,10 @@ pub enum Command {
 #[derive(Args)]
 #[group(args = ["program"])]
 pub struct RunArguments {
-    #[arg(long, value_enum, default_value = "native")]
+    #[arg(long, value_enum, default_value = "native", conflicts_with = "release")]
     pub backend: Backend,
+    #[command(flatten)]
+    pub release: ReleaseOptions,
     #[command(flatten)]
     pub options: CompileOptions,
     #[command(flatten)]
@@ -134,6 +140,16 @@ pub struct CompileOptions {
     /// Name the machine code for `perf`, in /tmp/perf-PID.map
     #[arg(long)]
     pub perf_map: bool,
+}
+
+#[derive(Args)]
+pub struct ReleaseOptions {
+    /// Compile through LLVM, which takes longer and makes faster code. Needs clang
+    #[arg(long)]
+    pub release: bool,
+    /// The CPU to compile for, by clang's name, or `native` [default: `native` for `run`, else a portable one]
+    #[arg(long, value_name = "NAME", requires = "release")]
+    pub cpu: Option<String>,
 }
 
 impl From<CompileOptions> for meguru_driver::Options {
@@ -176,4 +192,5 @@ pub enum Stage {
     Legal,
     Clif,
     Asm,
+    Llvm,
 }

@@ -11,6 +11,7 @@ use std::path::Path;
 #[derive(Clone, Copy, Serialize)]
 pub enum Purpose<'a> {
     Run,
+    Release { cpu: &'a str, features: &'a str },
     Test { filter: &'a str },
 }
 

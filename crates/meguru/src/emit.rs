@@ -27,6 +27,7 @@ pub fn emit(stage: Stage, file: &Path, options: Options) -> Outcome<()> {
         Stage::Legal => legal().map(|legal| mir(&legal.program)),
         Stage::Clif => legal().and_then(|legal| machine(&legal, options, Listing::Clif)),
         Stage::Asm => legal().and_then(|legal| machine(&legal, options, Listing::Assembly)),
+        Stage::Llvm => legal().and_then(|legal| Ok(vec![meguru_llvm::listing(&legal, &input.loaded.sources)?])),
     };
     pipeline::print(&functions.map_err(Failure::compiling(&input))?.join("\n"))
 }

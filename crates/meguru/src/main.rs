@@ -41,11 +41,13 @@ fn start() -> Outcome<i32> {
 
 fn execute(command: Command) -> Outcome<i32> {
     match command {
-        Command::Build { file, output, options } => standalone::build(&file, &output, options.into()).map(|()| 0),
+        Command::Build { file, output, release, options } => {
+            standalone::build(&file, &output, release, options.into()).map(|()| 0)
+        }
         Command::Check { paths, format, deny_warnings } => check::check(&paths, format, deny_warnings),
         Command::Emit { stage, file, options } => emit::emit(stage, &file, options.into()).map(|()| 0),
-        Command::Explain { file, html, options } => {
-            explain::explain(&file, html.as_deref(), options.into()).map(|()| 0)
+        Command::Explain { file, html, release, options } => {
+            explain::explain(&file, html.as_deref(), release, options.into()).map(|()| 0)
         }
         Command::Fmt { paths, check } => Ok(format::format(&paths, check)),
         Command::Clean => meguru_driver::cache::clean().map(|()| 0).map_err(Failure::cannot("empty the cache")),

@@ -1,11 +1,13 @@
 //! The driver's steps as the command takes them, and how each reports what stops it.
 
+use crate::arguments::ReleaseOptions;
 use meguru_abi::Executable;
 use meguru_base::{Diagnostic, FileId, Sources};
 use meguru_cir::program::Program;
 use meguru_core::host::output::Standard;
 use meguru_core::text::printable;
 use meguru_driver::Options;
+use meguru_llvm::Clang;
 use meguru_mir::legalize::Legal;
 use meguru_sema::input::Input;
 use std::io::{ErrorKind, IsTerminal, Write};
@@ -143,4 +145,16 @@ pub fn to_executable<'p>(input: &Input, program: &'p Program<'p>, options: Optio
     let Warned { result: legal, warnings } = to_legal(input, program, options)?;
     let result = meguru_driver::to_executable(legal, options).map_err(Failure::compiling(input))?;
     Ok(Warned { result, warnings })
+}
+
+pub fn to_release(input: &Input, clang: &Clang, options: Options) -> Outcome<Warned<Executable>> {
+    let Warned { result: legal, warnings } = to_legal(input, &input.declare(), options)?;
+    let result = meguru_driver::to_release(clang, legal, &input.loaded.sources, options);
+    Ok(Warned { result: result.map_err(Failure::compiling(input))?, warnings })
+}
+
+/// Gives nothing without `--release`.
+pub fn find_clang(input: &Input, given: ReleaseOptions, options: Options) -> Outcome<Option<Clang>> {
+    let found = given.release.then(|| Clang::find(meguru_llvm::Options { cpu: given.cpu, verify: options.verify }));
+    found.transpose().map_err(|error| Failure::compiling(input)(error.into()))
 }

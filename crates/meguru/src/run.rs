@@ -6,15 +6,23 @@ use crate::pipeline::{self, Outcome};
 use meguru_sema::input::Input;
 
 /// Gives the exit code.
-pub fn run(RunArguments { backend, options, cache, program }: RunArguments) -> Outcome<i32> {
+pub fn run(RunArguments { backend, mut release, options, cache, program }: RunArguments) -> Outcome<i32> {
     let (file, arguments) = program.split_first().expect("the file is required");
     let arguments = meguru_runner::as_text(arguments.strip_prefix(&["--".into()]).unwrap_or(arguments))?;
     let file = file.as_ref();
     let options = options.into();
     match backend {
         Backend::Native => {
-            let compile = |input: &Input| pipeline::to_executable(input, &input.declare(), options);
-            let executable = cached::compile(file, Purpose::Run, options, cache, compile)?;
+            let cpu = release.cpu.get_or_insert(meguru_llvm::NATIVE_CPU.into()).clone();
+            let purpose = match release.release {
+                true => Purpose::Release { cpu: &cpu, features: &meguru_llvm::processor_features() },
+                false => Purpose::Run,
+            };
+            let compile = |input: &Input| match pipeline::find_clang(input, release, options)? {
+                Some(clang) => pipeline::to_release(input, &clang, options),
+                None => pipeline::to_executable(input, &input.declare(), options),
+            };
+            let executable = cached::compile(file, purpose, options, cache, compile)?;
             Ok(meguru_runner::execute(executable, arguments)?)
         }
         Backend::Vm => pipeline::with_threads(|| {

@@ -1,19 +1,28 @@
 //! `meguru build`: makes an executable that runs without Meguru.
 
+use crate::arguments::ReleaseOptions;
 use crate::pipeline::{Failure, Outcome};
 use crate::{files, pipeline};
 use meguru_driver::Options;
 use meguru_library::files::Kind;
-use meguru_runner::Runner;
+use meguru_runner::{Runner, sealed};
 use std::io;
 use std::path::Path;
 
-pub fn build(file: &Path, output: &Path, options: Options) -> Outcome<()> {
+const MAKE: &str = "make the executable";
+
+pub fn build(file: &Path, output: &Path, release: ReleaseOptions, options: Options) -> Outcome<()> {
     let input = meguru_driver::load(file);
     files::protect_sources(&input, output, "executable")?;
-    let executable = pipeline::to_executable(&input, &input.declare(), Options { portable: true, ..options })?.result;
-    let bytes = runner(options).and_then(|runner| runner.with_program(&executable));
-    files::write(output, &[&bytes.map_err(Failure::cannot("make the executable"))?], Kind::Executable)
+    let clang = pipeline::find_clang(&input, release, options)?;
+    let legal = pipeline::to_legal(&input, &input.declare(), options)?.result;
+    let mut bytes = runner(options).and_then(|runner| runner.standalone()).map_err(Failure::cannot(MAKE))?;
+    let executable = match clang {
+        Some(clang) => meguru_driver::to_release_in(&mut bytes, &clang, legal, &input.loaded.sources, options),
+        None => meguru_driver::to_executable(legal, Options { portable: true, ..options }),
+    };
+    let program = sealed::to_bytes(&executable.map_err(Failure::compiling(&input))?).map_err(Failure::cannot(MAKE))?;
+    files::write(output, &[&bytes, &program], Kind::Executable)
 }
 
 fn runner(options: Options) -> io::Result<Runner> {

@@ -4,14 +4,15 @@ mod support;
 
 use libtest_mimic::{Arguments, Trial};
 use std::path::Path;
-use support::{Folder, MEGURU, Run, repository, run};
+use support::{Folder, MEGURU, Run, has_clang, repository, run};
 
-const MODES: [(&str, &[&str]); 5] = [
+const MODES: [(&str, &[&str]); 6] = [
     ("native", &["run"]),
     ("vm", &["run", "--backend", "vm"]),
     ("O0", &["run", "-O0"]),
     ("direct", &["run", "--no-loop-signal-ir"]),
     ("built", &["build", "-o", "program"]),
+    ("release", &["run", "--release"]),
 ];
 
 #[derive(Clone, Default)]
@@ -105,6 +106,7 @@ fn cases() -> Vec<(String, Case)> {
 }
 
 fn main() {
+    let has_clang = has_clang();
     let trials = cases().into_iter().flat_map(|(name, case)| {
         MODES.map(|(mode, arguments)| {
             let case = case.clone();
@@ -112,6 +114,7 @@ fn main() {
                 case.check(mode, arguments);
                 Ok(())
             })
+            .with_ignored_flag(mode == "release" && !has_clang)
         })
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();

@@ -76,7 +76,7 @@ pub fn link(compiled: &[Compiled], names: Vec<String>, image: Image, options: Op
     let perf_map =
         named.map(|((function, &start), name)| NamedCode { start, size: function.bytes.len() as u32, name }).collect();
     let Options { stats, system_allocator } = options;
-    Some(Executable { code, externs, starts, image, stats, system_allocator, perf_map })
+    Some(Executable { code: meguru_abi::Code::Bytes(code), externs, starts, image, stats, system_allocator, perf_map })
 }
 
 /// The field of an instruction with the distance to its target filled in, if it fits.

@@ -8,7 +8,9 @@ mod loops;
 mod page;
 mod report;
 mod types;
+mod vectors;
 
+use crate::arguments::ReleaseOptions;
 use crate::pipeline::{Failure, Outcome};
 use crate::{files, pipeline};
 use meguru_driver::Options;
@@ -18,11 +20,12 @@ use meguru_passes::module::{Decision, Module};
 use report::{Report, Topic};
 use std::path::Path;
 
-pub fn explain(file: &Path, html: Option<&Path>, options: Options) -> Outcome<()> {
+pub fn explain(file: &Path, html: Option<&Path>, release: ReleaseOptions, options: Options) -> Outcome<()> {
     let input = meguru_driver::load(file);
     if let Some(output) = html {
         files::protect_sources(&input, output, "page")?;
     }
+    let clang = pipeline::find_clang(&input, release, options)?;
     let program = input.declare();
     pipeline::accept(&input, &program)?;
     let mut report = Report::new(&input.loaded.sources, program.first_library_file);
@@ -55,6 +58,12 @@ pub fn explain(file: &Path, html: Option<&Path>, options: Options) -> Outcome<()
     loops::explain(&module, &loop_owners, &mut report);
     allocations::explain(&module, &made, &mut report);
     explain_regions(&module, &mut report);
+    if let Some(clang) = clang {
+        let mir = meguru_driver::lower(&input, &module).map_err(Failure::compiling(&input))?;
+        let legal = meguru_mir::legalize::legalize(mir, Default::default());
+        let remarks = meguru_llvm::remarks(&clang, &legal, report.sources).map_err(Into::into);
+        vectors::explain(&module, remarks.map_err(Failure::compiling(&input))?, &mut report);
+    }
     if let Some(output) = html {
         let mir = meguru_driver::lower(&input, &module).map_err(Failure::compiling(&input))?;
         let page = page::render(file, &report, &listings, &mir);

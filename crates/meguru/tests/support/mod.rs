@@ -15,6 +15,21 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
+/// Tests of `--release` are skipped without it, except in CI.
+pub fn has_clang() -> bool {
+    let found = meguru_llvm::Clang::find(Default::default()).is_ok();
+    if !found {
+        tell_skipped("clang is not installed");
+    }
+    found
+}
+
+/// Writes past the harness, which hides what a passing test prints.
+pub fn tell_skipped(reason: &str) {
+    assert!(std::env::var_os("CI").is_none(), "{reason}");
+    writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Run {
     /// `None` if a signal ended it.

@@ -3,8 +3,10 @@
 pub mod cache;
 mod interpret;
 mod pipeline;
+mod release;
 mod threads;
 
 pub use interpret::interpret;
 pub use pipeline::*;
+pub use release::{to_release, to_release_in};
 pub use threads::with_threads;

@@ -39,6 +39,9 @@ pub struct Campaign {
     /// Go on after the first failure
     #[arg(long)]
     pub keep_going: bool,
+    /// Also compare `--release`, which is slow to compile, for each seed that is a multiple of this; 0 for none
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    pub release_every: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -83,6 +86,11 @@ impl Campaign {
         let report = Mutex::default();
         let taken = AtomicU64::new(0);
         let start = Instant::now();
+        let obstacle = Runner::new(&self.meguru)?.release_obstacle()?;
+        if let Some(obstacle) = &obstacle {
+            eprintln!("skipping --release, as Meguru says: {obstacle}");
+        }
+        let with_release = |seed: u64| obstacle.is_none() && seed.checked_rem(self.release_every) == Some(0);
         let next_seed = || {
             let index = taken.fetch_add(1, Ordering::Relaxed);
             let in_time = self.seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds);
@@ -92,7 +100,7 @@ impl Campaign {
         let work = || -> io::Result<()> {
             let runner = Runner::new(&self.meguru)?;
             while let Some(seed) = next_seed() {
-                self.check(&runner, seed, &report)?;
+                self.check(&runner, seed, with_release(seed), &report)?;
             }
             Ok(())
         };
@@ -104,9 +112,9 @@ impl Campaign {
         Ok(update(&report, std::mem::take))
     }
 
-    fn check(&self, runner: &Runner, seed: u64, report: &Mutex<Report>) -> io::Result<()> {
+    fn check(&self, runner: &Runner, seed: u64, with_release: bool, report: &Mutex<Report>) -> io::Result<()> {
         let program = Program::generate(seed);
-        match runner.check(&program)? {
+        match runner.check(&program, with_release)? {
             Ok(outcome) => update(report, |report| {
                 report.passed += 1;
                 report.uncaught += usize::from(outcome.exit_code != 0);
@@ -121,7 +129,7 @@ impl Campaign {
                 if let Some(file) = file {
                     fs::create_dir_all(&self.out)?;
                     fs::write(file.with_extension("full.hako"), program.source())?;
-                    fs::write(file, shrunk_source(runner, program, fault))?;
+                    fs::write(file, shrunk_source(runner, program, with_release, fault))?;
                 }
             }
         }
@@ -134,14 +142,15 @@ fn update<T>(report: &Mutex<Report>, change: impl FnOnce(&mut Report) -> T) -> T
 }
 
 /// The fault follows the program as a comment, so that the line numbers in it stay right.
-fn shrunk_source(runner: &Runner, program: Program, mut fault: Fault) -> String {
-    let small = shrink(program, Instant::now() + SHRINK_TIME, |candidate| match runner.check(candidate) {
-        Ok(Err(again)) if again.message == fault.message => {
-            fault = again;
-            true
-        }
-        _ => false,
-    });
+fn shrunk_source(runner: &Runner, program: Program, with_release: bool, mut fault: Fault) -> String {
+    let small =
+        shrink(program, Instant::now() + SHRINK_TIME, |candidate| match runner.check(candidate, with_release) {
+            Ok(Err(again)) if again.message == fault.message => {
+                fault = again;
+                true
+            }
+            _ => false,
+        });
     let comment = fault.message.lines().chain(fault.details.lines());
     comment.fold(small.source(), |source, line| source + "// " + line + "\n")
 }

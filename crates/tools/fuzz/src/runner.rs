@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 const MODES: [(&str, &[&str]); 4] =
     [("native", &[]), ("vm", &["--backend", "vm"]), ("O0", &["-O0"]), ("direct", &["--no-loop-signal-ir"])];
+const RELEASE: (&str, &[&str]) = ("release", &["--release"]);
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
 const PROGRAM_FILE: &str = "program.hako";
@@ -32,14 +33,21 @@ impl Runner {
         Ok(Runner { meguru, folder: TempDir::new()? })
     }
 
+    /// What Meguru says if it has no clang for `--release`.
+    pub fn release_obstacle(&self) -> io::Result<Option<String>> {
+        fs::write(self.folder.path().join(PROGRAM_FILE), "")?;
+        self.run(RELEASE.1)?;
+        Ok(self.read("stderr")?.lines().find(|line| line.contains("needs clang")).map(str::to_owned))
+    }
+
     /// The outcome that all modes agree on, or the first fault.
-    pub fn check(&self, program: &Program) -> io::Result<Result<Outcome, Fault>> {
+    pub fn check(&self, program: &Program, with_release: bool) -> io::Result<Result<Outcome, Fault>> {
         let source = program.source();
         let may_stop_at_once = source.contains("exit(") || source.contains("panic(");
         fs::write(self.folder.path().join(PROGRAM_FILE), source)?;
         let mut first_report = None;
         let mut reference = program.expected.clone().map(|outcome| ("the evaluator", outcome));
-        for (mode, flags) in MODES {
+        for (mode, flags) in MODES.into_iter().chain(with_release.then_some(RELEASE)) {
             let status = self.run(flags)?;
             let (stdout, stderr) = (self.read("stdout")?, self.read("stderr")?);
             let fault = |message: String, details: &str| {

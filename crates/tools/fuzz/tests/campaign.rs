@@ -14,6 +14,8 @@ fn each_kind_of_fault_is_named_and_shrunk() {
         (0, CLEAN.to_owned(), Some("native: differs from the evaluator")),
         (1, format!("[ $4 = -O0 ] && echo 1; {CLEAN}"), Some("O0: differs from native")),
         (1, format!("{CLEAN}; [ $4 != --backend ]"), Some("vm: differs from native")),
+        (1, format!("[ $4 = --release ] && echo 1; {CLEAN}"), Some("release: differs from native")),
+        (1, format!("[ $4 = --release ] && echo 'it needs clang' >&2 && exit 1; {CLEAN}"), None),
         (1, CLEAN.replace("live=0", "live=2"), Some("native: leaked")),
         (1, "echo 'error: no v12' >&2; exit 1".to_owned(), Some("native: error: no v")),
         (1, format!("echo 'internal error' >&2; {CLEAN}"), Some("native: internal error")),
@@ -24,7 +26,8 @@ fn each_kind_of_fault_is_named_and_shrunk() {
         let (meguru, out) = (folder.path().join("meguru"), folder.path().join("out"));
         fs::write(&meguru, format!("#!/bin/sh\n{script}\n")).unwrap();
         fs::set_permissions(&meguru, fs::Permissions::from_mode(0o755)).unwrap();
-        let campaign = Campaign { meguru, seed, count: 1, seconds: None, jobs: Some(1), out, keep_going: false };
+        let campaign =
+            Campaign { meguru, seed, count: 1, seconds: None, jobs: Some(1), out, keep_going: false, release_every: 1 };
         let report = campaign.run().unwrap();
         assert_eq!(report.failures.keys().next().map(String::as_str), message);
         assert!(report.to_string().ends_with(if message.is_some() {

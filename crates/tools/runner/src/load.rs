@@ -1,11 +1,12 @@
 //! The loader, shared by `run`, tests and standalone executables.
 
 use crate::Error;
-use meguru_abi::{BuiltinId, Executable, NamedCode};
+use meguru_abi::{BuiltinId, Code, Executable, NamedCode};
 use meguru_core::Options;
 use meguru_library::{catalog, classes};
 use meguru_tasks::Resume;
-use memmap2::{Mmap, MmapMut};
+use memmap2::MmapMut;
+use rustix::mm::{MprotectFlags, mprotect};
 use std::fs::File;
 use std::io::{self, Write};
 
@@ -14,12 +15,11 @@ pub fn execute(executable: Executable, arguments: Vec<String>) -> Result<i32, Er
     let Executable { code, externs, starts, image, stats, system_allocator, perf_map } = executable;
     let code = map(code, &externs).map_err(Error::cannot("load the compiled code"))?;
     if !perf_map.is_empty() {
-        write_perf_map(&code, &perf_map).map_err(Error::cannot("write the perf map in /tmp"))?;
+        write_perf_map(code, &perf_map).map_err(Error::cannot("write the perf map in /tmp"))?;
     }
     let resume = |function: u32| {
         let start = code[starts[function as usize] as usize..].as_ptr();
-        // SAFETY: a frame's class names a function that was compiled with this signature, and the code stays mapped
-        // until every world has ended, which is before `run` returns.
+        // SAFETY: a frame's class names a function that was compiled with this signature, and the code stays mapped.
         unsafe { std::mem::transmute::<*const u8, Resume>(start) }
     };
     let options = Options { arguments, stats, system_allocator, ..Options::default() };
@@ -27,15 +27,38 @@ pub fn execute(executable: Executable, arguments: Vec<String>) -> Result<i32, Er
     Ok(unsafe { meguru_tasks::run(image, classes(), &resume, options) })
 }
 
-fn map(code: Vec<u8>, externs: &[(u32, BuiltinId)]) -> io::Result<Mmap> {
-    let mut mapped = MmapMut::map_anon(code.len())?;
-    mapped.copy_from_slice(&code);
+/// The code stays for as long as the process.
+fn map(code: Code, externs: &[(u32, BuiltinId)]) -> io::Result<&'static [u8]> {
+    let mapped = match code {
+        Code::Bytes(bytes) => {
+            let mapped = Box::leak(Box::new(MmapMut::map_anon(bytes.len())?));
+            mapped.copy_from_slice(&bytes);
+            mapped
+        }
+        Code::Segment { distance, size } => own_segment(distance, size)?,
+    };
     for &(at, builtin) in externs {
         let address = catalog()[builtin].code.0 as u64;
         mapped[at as usize..][..8].copy_from_slice(&address.to_le_bytes());
     }
-    flush_instruction_cache(&mut mapped);
-    mapped.make_exec()
+    flush_instruction_cache(mapped);
+    // SAFETY: the pages hold only this code, and it is not written again.
+    unsafe { mprotect(mapped.as_mut_ptr().cast(), mapped.len(), MprotectFlags::READ | MprotectFlags::EXEC)? };
+    Ok(mapped)
+}
+
+fn own_segment(distance: usize, size: usize) -> io::Result<&'static mut [u8]> {
+    unsafe extern "C" {
+        /// The linker gives this name to the executable's header.
+        static __ehdr_start: u8;
+    }
+    let start: *mut u8 = std::ptr::with_exposed_provenance_mut((&raw const __ehdr_start).addr() + distance);
+    // SAFETY: the program was read from this executable, whose builder put a segment of that size there. The kernel has
+    // mapped it, and nothing else in the process refers to it.
+    unsafe {
+        mprotect(start.cast(), size, MprotectFlags::READ | MprotectFlags::WRITE)?;
+        Ok(std::slice::from_raw_parts_mut(start, size))
+    }
 }
 
 /// AArch64 does not fetch instructions through the cache that they were written to. x86-64 keeps the two coherent.

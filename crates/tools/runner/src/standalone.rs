@@ -61,11 +61,10 @@ impl Runner {
         Ok((bytes, at))
     }
 
-    /// The bytes of an executable that runs the program.
-    pub fn with_program(&self, executable: &Executable) -> io::Result<Vec<u8>> {
+    /// The bytes of an executable that runs the program which is then put, sealed, after them.
+    pub fn standalone(&self) -> io::Result<Vec<u8>> {
         let (mut bytes, role) = self.content()?;
         bytes[role] = STANDALONE;
-        bytes.extend(sealed::to_bytes(executable)?);
         Ok(bytes)
     }
 
