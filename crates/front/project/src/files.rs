@@ -18,17 +18,27 @@ pub struct Files<'a> {
 }
 
 /// A file that cannot be used, with as much of its text as can be shown.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Broken {
-    pub source: SourceFile,
+    pub source: Box<SourceFile>,
     pub range: Range<usize>,
     pub message: String,
+    pub help: Option<String>,
 }
 
 impl Broken {
+    pub fn new(source: SourceFile, range: Range<usize>, message: String) -> Broken {
+        Broken { source: Box::new(source), range, message, help: None }
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Broken {
+        Broken { help: Some(help.into()), ..self }
+    }
+
     /// Adds the file to `sources`, for the error to point into.
     pub fn into_error(self, sources: &mut Sources) -> Diagnostic {
-        Diagnostic::error(Span::new(sources.add(self.source), self.range), self.message)
+        let span = Span::new(sources.add(*self.source), self.range);
+        Diagnostic { help: self.help, ..Diagnostic::error(span, self.message) }
     }
 }
 
@@ -78,6 +88,11 @@ impl<'a> Files<'a> {
         identity
     }
 
+    /// An identity, without the working directory if it is under that. Messages name files by such paths.
+    pub fn shortened<'p>(&self, identity: &'p Path) -> &'p Path {
+        identity.strip_prefix(self.identity(Path::new("."))).unwrap_or(identity)
+    }
+
     pub fn read(&self, path: &Path) -> Result<SourceFile, Broken> {
         if let Some(text) = self.unsaved(path) {
             return Ok(SourceFile::new(path.into(), text.into()));
@@ -94,23 +109,21 @@ impl<'a> Files<'a> {
 /// The text as it is on disk.
 pub fn read_text(path: &Path) -> Result<String, Broken> {
     let source = |text: String| SourceFile::new(path.into(), text);
-    let bytes = read_bytes(path).map_err(|error| Broken {
-        source: source(String::new()),
-        range: 0..0,
-        message: format!("cannot read {}: {error}", path.display()),
+    let bytes = read_bytes(path).map_err(|error| {
+        Broken::new(source(String::new()), 0..0, format!("cannot read {}: {error}", path.display()))
     })?;
     if let Some(encoding) = wide_encoding(&bytes) {
         let message = format!("{} is saved as {encoding}; save it as UTF-8", path.display());
-        return Err(Broken { source: source(String::new()), range: 0..0, message });
+        return Err(Broken::new(source(String::new()), 0..0, message));
     }
     String::from_utf8(bytes).map_err(|error| {
         let (bytes, valid) = (error.as_bytes(), error.utf8_error().valid_up_to());
         let start = meguru_base::without_bom(&String::from_utf8_lossy(&bytes[..valid])).len();
-        Broken {
-            source: source(String::from_utf8_lossy(bytes).into_owned()),
-            range: start..start + char::REPLACEMENT_CHARACTER.len_utf8(),
-            message: format!("the file is not valid UTF-8: it has the byte 0x{:02X} here", bytes[valid]),
-        }
+        Broken::new(
+            source(String::from_utf8_lossy(bytes).into_owned()),
+            start..start + char::REPLACEMENT_CHARACTER.len_utf8(),
+            format!("the file is not valid UTF-8: it has the byte 0x{:02X} here", bytes[valid]),
+        )
     })
 }
 

@@ -5,12 +5,15 @@
 
 mod files;
 mod manifest;
+pub mod packages;
 mod probe;
+mod project;
 mod resolve;
 
 pub use files::{Broken, has_source_extension, identity, read_text};
-pub use manifest::is_manifest;
+pub use manifest::{MANIFEST_NAME, is_manifest};
 pub use probe::Probe;
+pub use project::Project;
 
 use files::Files;
 use manifest::Manifests;
@@ -18,8 +21,10 @@ use meguru_base::{Diagnostic, FileId, SourceFile, Sources, Span};
 use meguru_syntax::ast;
 use meguru_syntax::ast::Name;
 use meguru_syntax::parser::parse;
+use packages::{Graph, Visibility};
 use rayon::prelude::*;
-use std::collections::{BTreeSet, HashMap};
+use resolve::Importer;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, Default)]
@@ -29,6 +34,9 @@ pub struct Loaded {
     /// In load order: imports depth first, before their importer. The entry is last, even if it could not be read.
     pub files: Vec<LoadedFile>,
     pub diagnostics: Vec<Diagnostic>,
+    pub visibility: Visibility,
+    /// The program's project, if it has packages to fetch, a lock to bring up to date, or an error in either.
+    pub unsettled: Option<Project>,
     /// All that this result depends on.
     pub probes: BTreeSet<Probe>,
 }
@@ -61,6 +69,7 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
     let mut loaded = Loaded::default();
     let mut found = Found::default();
     found.id_of(&files, entry.to_path_buf());
+    let mut graph = Graph::of_application_alone();
 
     while loaded.files.len() < found.paths.len() {
         let read = |index: usize| read_and_parse(&files, FileId(index as u32), &found.paths[index]);
@@ -71,9 +80,18 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
         };
         for (source, ast, diagnostics) in parsed {
             loaded.diagnostics.extend(diagnostics);
+            let is_entry = loaded.files.is_empty();
+            if is_entry && let Some(project) = manifests.project_of(entry, !ast.usings.is_empty()) {
+                graph = Graph::read(&files, &mut manifests, &project);
+                let is_in_order = graph.survey.is_settled() && graph.survey.problems.is_empty();
+                loaded.unsettled = (!is_in_order).then(|| Project::new(&project));
+            }
+            let package = graph.package_of(&found.identities[loaded.files.len()]);
+            loaded.visibility.package_of_file.push(package);
+            let importer = Importer { files: &files, graph: &graph, package, path: &source.path };
             let mut imports = Vec::new();
             for using in &ast.usings {
-                match resolve::resolve(&files, &mut manifests, &source.path, &using.target) {
+                match importer.resolve(&mut manifests, &using.target) {
                     Ok(path) => imports.push(Import { file: found.id_of(&files, path), alias: resolve::alias(using) }),
                     Err(error) => loaded.diagnostics.extend(error),
                 }
@@ -82,7 +100,13 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
         }
     }
 
-    for broken in manifests.broken() {
+    loaded.visibility.dependencies =
+        graph.packages.iter().map(|package| package.available_dependencies().collect()).collect();
+    let mut seen = HashSet::new();
+    let broken = manifests.broken().chain(graph.survey.obstacles());
+    for broken in
+        broken.filter(|broken| seen.insert((broken.source.path.clone(), broken.range.clone(), broken.message.clone())))
+    {
         loaded.diagnostics.push(broken.into_error(&mut loaded.sources));
     }
     sort_into_load_order(&mut loaded.files);
@@ -94,12 +118,14 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
 #[derive(Default)]
 struct Found {
     paths: Vec<PathBuf>,
+    identities: Vec<PathBuf>,
     ids: HashMap<PathBuf, FileId>,
 }
 
 impl Found {
     fn id_of(&mut self, files: &Files, path: PathBuf) -> FileId {
-        *self.ids.entry(files.identity(&path)).or_insert_with(|| {
+        *self.ids.entry(files.identity(&path)).or_insert_with_key(|identity| {
+            self.identities.push(identity.clone());
             self.paths.push(path);
             FileId(self.paths.len() as u32 - 1)
         })
@@ -113,7 +139,7 @@ fn read_and_parse(files: &Files, id: FileId, path: &Path) -> (SourceFile, ast::F
             (source, parsed.file, parsed.diagnostics)
         }
         Err(broken) => {
-            (broken.source, ast::File::default(), vec![Diagnostic::error(Span::new(id, broken.range), broken.message)])
+            (*broken.source, ast::File::default(), vec![Diagnostic::error(Span::new(id, broken.range), broken.message)])
         }
     }
 }

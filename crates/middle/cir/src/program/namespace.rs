@@ -2,6 +2,7 @@
 //!
 //! A name is looked for in the file itself, then in the files that it imports, then in those that they import, and so
 //! on; then in the library; and last in any other file. Two declarations at the same step are a [`Clash`].
+//! At every step, a file sees only its own package and those that the package depends on.
 
 use super::predeclared::is_predeclared;
 use crate::program::{BoxId, DefId, EnumId, VariantId};
@@ -9,6 +10,7 @@ use crate::types::Test;
 use meguru_abi::Catalog;
 use meguru_base::{FileId, Span, Sym, suggest};
 use meguru_project::LoadedFile;
+use meguru_project::packages::Visibility;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::sync::{Mutex, OnceLock};
@@ -90,6 +92,8 @@ enum Step {
     Imported(u32),
     Library,
     Elsewhere,
+    /// In a package that the file's own does not depend on.
+    Never,
 }
 
 #[derive(Default)]
@@ -104,6 +108,7 @@ struct FileScope {
 pub struct Namespace {
     catalog: &'static Catalog,
     first_library_file: FileId,
+    visibility: Visibility,
     /// By file id. The files of the library share the last.
     files: Vec<FileScope>,
     /// The scopes that declare each name.
@@ -115,10 +120,16 @@ pub struct Namespace {
 }
 
 impl Namespace {
-    pub fn new(files: &[LoadedFile], first_library_file: FileId, catalog: &'static Catalog) -> Namespace {
+    pub fn new(
+        files: &[LoadedFile],
+        visibility: Visibility,
+        first_library_file: FileId,
+        catalog: &'static Catalog,
+    ) -> Namespace {
         let (declared_in, extensions, suggestions) = Default::default();
         let scopes = (0..=first_library_file.0).map(|_| FileScope::default()).collect();
-        let mut names = Namespace { catalog, first_library_file, files: scopes, declared_in, extensions, suggestions };
+        let mut names =
+            Namespace { catalog, first_library_file, visibility, files: scopes, declared_in, extensions, suggestions };
         for file in files {
             for import in &file.imports {
                 names.files[file.id.0 as usize].imports.push(import.file);
@@ -161,7 +172,9 @@ impl Namespace {
 
     fn steps(&self, from: usize) -> &[Step] {
         self.files[from].steps.get_or_init(|| {
-            let mut steps = vec![Step::Elsewhere; self.files.len()];
+            let sees = |scope: usize| self.visibility.sees(FileId(from as u32), FileId(scope as u32));
+            let mut steps: Vec<Step> =
+                (0..self.files.len()).map(|scope| if sees(scope) { Step::Elsewhere } else { Step::Never }).collect();
             steps[self.files.len() - 1] = Step::Library;
             steps[from] = Step::Imported(0);
             let mut pending = VecDeque::from([(from, 0)]);
@@ -185,11 +198,16 @@ impl Namespace {
             let step = self.steps(from)[scope];
             let is_hidden = match step {
                 Step::Elsewhere => file >= self.first_library_file || is_predeclared(self.catalog, name.as_str()),
-                _ => false,
+                Step::Never => true,
+                Step::Imported(_) | Step::Library => false,
             };
             if !is_hidden {
-                let declared = self.declared(FileId(scope as u32), file, name);
-                found.extend(declared.filter(|declaration| wanted(declaration.entity)).map(|each| (step, each)));
+                let owner = FileId(scope as u32);
+                // The aliases of a dependency would lead on to the packages behind it.
+                let lends_aliases = self.visibility.in_one_package(file, owner);
+                let is_wanted = |entity: Entity| wanted(entity) && (lends_aliases || !entity.is_module());
+                let declared = self.declared(owner, file, name);
+                found.extend(declared.filter(|declaration| is_wanted(declaration.entity)).map(|each| (step, each)));
             }
         }
         found.sort_by_key(|&(step, _)| step);
@@ -255,12 +273,13 @@ impl Namespace {
         }
     }
 
-    /// A private declaration of another file, to explain why the name is unknown.
-    pub fn hidden(&self, name: Sym) -> Option<Declaration> {
+    /// A declaration that is private or in a package that `user` does not see, to explain why the name is unknown.
+    pub fn hidden(&self, user: FileId, name: Sym) -> Option<Declaration> {
         let scopes = self.declared_in.get(&name).into_iter().flatten().map(|&scope| FileId(scope as u32));
         let mut declared =
             scopes.filter(|&file| file < self.first_library_file).flat_map(|file| self.declared(file, file, name));
-        declared.find(|declaration| declaration.private)
+        declared
+            .find(|found| found.private || !found.entity.is_module() && !self.visibility.sees(user, found.span.file))
     }
 
     /// The places where the files other than this one declare a box or enum of the name.

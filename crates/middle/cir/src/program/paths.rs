@@ -19,7 +19,8 @@ pub enum ModuleMember {
 }
 
 impl Program<'_> {
-    /// The files that the alias names. A file with no `using` of that name borrows the alias of the nearest that has.
+    /// The files that the alias names. A file with no `using` of that name borrows the alias of the nearest that has,
+    /// within its package.
     pub fn modules(&self, file: FileId, alias: Sym) -> Vec<FileId> {
         let module = |declaration: Declaration| match declaration.entity {
             Entity::Module(module) => Some(module),
@@ -197,9 +198,15 @@ impl Program<'_> {
     /// The error for a name that means nothing, with the likeliest of `nearby` and the declared names.
     pub fn unknown(&self, name: &ast::Name, what: &str, nearby: impl IntoIterator<Item = &'static str>) -> Diagnostic {
         let error = Diagnostic::error(name.span, format!("there is no {what} named `{}`", name.text));
-        if let Some(hidden) = self.names.hidden(sym(name)).filter(|hidden| hidden.span.file != name.span.file) {
-            return error.with_note(hidden.span, "this one is private to its file");
+        let file = name.span.file;
+        if let Some(hidden) = self.names.hidden(file, sym(name)).filter(|hidden| hidden.span.file != file) {
+            let why = if hidden.private {
+                "private to its file"
+            } else {
+                "in a package that is not a dependency of this one"
+            };
+            return error.with_note(hidden.span, format!("this one is {why}"));
         }
-        error.suggesting(suggest(&name.text, nearby.into_iter().chain(self.names.likeliest(name.span.file, sym(name)))))
+        error.suggesting(suggest(&name.text, nearby.into_iter().chain(self.names.likeliest(file, sym(name)))))
     }
 }

@@ -102,7 +102,7 @@ impl Checked {
 
     /// All that is wrong, with the diagnostics of loading. Text that did not parse or load leaves names undeclared. So a
     /// file with such an error shows no others, and no file shows one about a name that is written in it.
-    pub fn report(&self, Loaded { diagnostics: of_loading, sources, .. }: &Loaded) -> Vec<Diagnostic> {
+    pub fn report(&self, Loaded { diagnostics: of_loading, sources, visibility, .. }: &Loaded) -> Vec<Diagnostic> {
         let broken: FxHashSet<_> =
             of_loading.iter().filter(|found| found.is_error()).map(|found| found.span.file).collect();
         let is_separator = |character: char| !character.is_alphanumeric() && character != '_';
@@ -112,6 +112,8 @@ impl Checked {
             |span: Span| broken.contains(&span.file) || !doubtful.is_empty() && doubtful.contains(sources.text(span));
         let own = self.diagnostics.iter().filter(|found| !is_echo(found.span));
         let mut all: Vec<Diagnostic> = of_loading.iter().chain(own).cloned().collect();
+        // The user cannot mend a dependency.
+        all.retain(|found| found.is_error() || !visibility.in_dependency(found.span.file));
         all.sort();
         all
     }

@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 
 /// The ids of `library` follow those of the loaded files.
 pub fn declare<'a>(
-    Loaded { files, sources, .. }: &'a Loaded,
+    Loaded { files, sources, visibility, .. }: &'a Loaded,
     library: &'a [LoadedFile],
     catalog: &'static Catalog,
 ) -> Program<'a> {
@@ -26,7 +26,7 @@ pub fn declare<'a>(
         enums: PrimaryMap::new(),
         variants: PrimaryMap::new(),
         defs: PrimaryMap::new(),
-        names: Namespace::new(files, library[0].id, catalog),
+        names: Namespace::new(files, visibility.clone(), library[0].id, catalog),
         initialised_globals: Vec::new(),
         member_names: Default::default(),
         entry_file: entry_file.id,

@@ -1,0 +1,31 @@
+//! Where fetched packages are kept. All of a user's projects share it.
+
+use super::lock::Pin;
+use std::path::{Path, PathBuf};
+
+const LONGEST_LABEL: usize = 40;
+
+pub struct Store {
+    pub directory: PathBuf,
+}
+
+impl Store {
+    pub fn of_user() -> Result<Store, String> {
+        let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let cache = chosen.or_else(|| Some(std::env::home_dir().filter(|home| home.is_absolute())?.join(".cache")));
+        let cache = cache.ok_or("there is no folder to keep packages in: set HOME or XDG_CACHE_HOME")?;
+        Ok(Store { directory: cache.join("meguru/packages") })
+    }
+
+    /// It appears whole and never changes. The hash identifies it; the label before that is for readers of messages.
+    pub fn checkout(&self, pin: &Pin) -> PathBuf {
+        let is_plain = |character: &char| character.is_ascii_alphanumeric() || matches!(character, '_' | '-');
+        let label: String = pin.git.repository_name().chars().filter(is_plain).take(LONGEST_LABEL).collect();
+        self.directory.join(format!("{label}-{}", pin.commit))
+    }
+
+    /// Whether a path may be in a store, judged without asking the file system.
+    pub(crate) fn may_hold(path: &Path) -> bool {
+        path.ancestors().any(|ancestor| ancestor.ends_with("meguru/packages"))
+    }
+}
