@@ -1,5 +1,6 @@
 //! The command line.
 
+use crate::packages::PackageCommand;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -28,13 +29,16 @@ pub fn parse() -> Command {
 #[derive(Subcommand)]
 pub enum Command {
     /// Compile a program and run it
+    #[command(mut_arg("program", |program| program.required(false)))]
     Run(RunArguments),
     /// Make an executable that runs without Meguru
     Build {
-        file: PathBuf,
-        /// Where to write it
+        /// The entry file [default: the project's src/main.hako]
+        #[arg(requires = "output")]
+        file: Option<PathBuf>,
+        /// Where to write it [default: the project's target/NAME]
         #[arg(short, long, value_name = "EXE")]
-        output: PathBuf,
+        output: Option<PathBuf>,
         #[command(flatten)]
         release: ReleaseOptions,
         #[command(flatten)]
@@ -42,8 +46,7 @@ pub enum Command {
     },
     /// Report errors and warnings, and run nothing
     Check {
-        /// Files, or folders to search
-        #[arg(required = true)]
+        /// Files, or folders to search [default: the project]
         paths: Vec<PathBuf>,
         #[arg(long, value_enum, default_value = "text")]
         format: Format,
@@ -71,9 +74,8 @@ pub enum Command {
     },
     /// Run each `test_*` function in a process of its own
     Test {
-        /// A file, or a folder to search
-        #[arg(default_value = ".")]
-        path: PathBuf,
+        /// A file, or a folder to search [default: the project, or else this folder]
+        path: Option<PathBuf>,
         /// Run only the tests whose names contain this
         #[arg(long, value_name = "NAME")]
         filter: Option<String>,
@@ -84,8 +86,7 @@ pub enum Command {
     },
     /// Lay out source files in the one style
     Fmt {
-        /// Files, or folders to search
-        #[arg(required = true)]
+        /// Files, or folders to search [default: the project]
         paths: Vec<PathBuf>,
         /// Change nothing: list the files that would change, and fail if there are any
         #[arg(long)]
@@ -93,6 +94,17 @@ pub enum Command {
     },
     /// Remove the compiled programs that `run` and `test` have kept
     Clean,
+    /// Write the project's `///` comments as one searchable page
+    Doc {
+        /// Where to write it [default: the project's target/doc.html]
+        #[arg(short, long, value_name = "PAGE")]
+        output: Option<PathBuf>,
+        /// Write the manual of the library instead
+        #[arg(long)]
+        library: bool,
+    },
+    #[command(flatten)]
+    Package(PackageCommand),
     /// Serve an editor, over standard input and output
     Lsp,
 }
@@ -108,7 +120,8 @@ pub struct RunArguments {
     pub options: CompileOptions,
     #[command(flatten)]
     pub cache: CacheOption,
-    /// The entry file. All that follows it is the program's own, so Meguru's options go before it
+    /// The entry file. All that follows it is the program's own, so Meguru's options go before it. In a project
+    /// it defaults to src/main.hako, whose arguments then follow `--`
     #[arg(required = true, trailing_var_arg = true, num_args = 1.., value_names = ["FILE", "ARGS"])]
     pub program: Vec<OsString>,
 }

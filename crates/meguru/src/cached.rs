@@ -29,7 +29,7 @@ pub fn compile<T: Serialize + DeserializeOwned + Send>(
         return Ok(result);
     }
     pipeline::with_threads(|| {
-        let input = meguru_driver::load(file);
+        let input = crate::project::load(file)?;
         let Warned { result, warnings } = make(&input)?;
         if let Some(entry) = entry {
             entry.put(&input, &(warnings, &result));

@@ -2,7 +2,7 @@
 
 use crate::arguments::Format;
 use crate::pipeline::Outcome;
-use crate::{files, pipeline};
+use crate::{files, pipeline, project};
 use meguru_project::identity;
 use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
@@ -27,10 +27,19 @@ pub fn check(paths: &[PathBuf], format: Format, deny_warnings: bool) -> Outcome<
     entries.extend(entries_among(in_folders));
     let mut as_json = Vec::new();
     let mut seen = FxHashSet::default();
+    let mut refused_projects = Vec::new();
     for entry in entries {
-        let input = meguru_driver::load(&entry);
-        let sources = &input.loaded.sources;
-        let mut diagnostics = meguru_driver::diagnose(&input, &input.declare());
+        if refused_projects.iter().any(|project| identity(&entry).starts_with(project)) {
+            continue;
+        }
+        let loaded = project::load(&entry);
+        let (sources, mut diagnostics) = match &loaded {
+            Ok(input) => (&input.loaded.sources, meguru_driver::diagnose(input, &input.declare())),
+            Err(refusal) => {
+                refused_projects.push(refusal.project.clone());
+                (&refusal.sources, refusal.errors.clone())
+            }
+        };
         // Several of the files may load one module, each by a path of its own.
         diagnostics.retain(|found| {
             seen.insert((identity(&sources[found.span.file].path), found.span.range(), found.message.clone()))

@@ -14,7 +14,7 @@ pub fn emit(stage: Stage, file: &Path, options: Options) -> Outcome<()> {
     if stage == Stage::Ast {
         return ast(file);
     }
-    let input = meguru_driver::load(file);
+    let input = crate::project::load(file)?;
     let program = input.declare();
     pipeline::accept(&input, &program)?;
     let legal = || to_legal(&input, &program, options);

@@ -1,9 +1,9 @@
 //! Finding source files, and writing files without harm.
 
 use crate::pipeline::{Failure, Outcome};
+use meguru_base::Sources;
 use meguru_library::files::{Content, Kind, replace};
 use meguru_project::{has_source_extension, identity, is_manifest};
-use meguru_sema::input::Input;
 use std::fs::File;
 use std::io;
 use std::io::Read;
@@ -44,13 +44,13 @@ pub fn sources_under(root: &Path) -> impl Iterator<Item = Outcome<PathBuf>> {
 }
 
 /// Refuses an output, which is the `product`, that would take the place of a source file.
-pub fn protect_sources(input: &Input, output: &Path, product: &str) -> Outcome<()> {
+pub fn protect_sources(sources: &Sources, output: &Path, product: &str) -> Outcome<()> {
     let is_output = |path: &Path| same_file::is_same_file(path, output).unwrap_or(false);
     let is_named_so = |path: &Path| has_source_extension(path) || is_manifest(path);
     let is_source = is_named_so(output)
         || is_named_so(&identity(output))
         // The comparison opens the file, and opening a pipe waits for a writer.
-        || output.is_file() && input.loaded.sources.iter().any(|(_, source)| is_output(&source.path));
+        || output.is_file() && sources.iter().any(|(_, source)| is_output(&source.path));
     if is_source {
         return Err(Failure::Message(format!(
             "{} is a source file; choose another name for the {product}",

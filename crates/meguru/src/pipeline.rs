@@ -19,6 +19,8 @@ pub enum Failure {
     /// It has been shown already.
     Reported,
     Message(String),
+    /// The command line is wrong.
+    Usage(&'static str),
     Runner(meguru_runner::Error),
 }
 
@@ -39,6 +41,10 @@ impl Failure {
         match self {
             Failure::Reported => {}
             Failure::Message(message) => tell(&format!("error: {message}")),
+            Failure::Usage(message) => {
+                tell(&format!("error: {message}"));
+                return 2;
+            }
             Failure::Runner(error) => return error.report(),
         }
         1

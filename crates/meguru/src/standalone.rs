@@ -2,18 +2,29 @@
 
 use crate::arguments::ReleaseOptions;
 use crate::pipeline::{Failure, Outcome};
-use crate::{files, pipeline};
+use crate::{files, pipeline, project};
 use meguru_driver::Options;
 use meguru_library::files::Kind;
 use meguru_runner::{Runner, sealed};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const MAKE: &str = "make the executable";
 
-pub fn build(file: &Path, output: &Path, release: ReleaseOptions, options: Options) -> Outcome<()> {
-    let input = meguru_driver::load(file);
-    files::protect_sources(&input, output, "executable")?;
+pub fn build(file: Option<PathBuf>, output: Option<PathBuf>, release: ReleaseOptions, options: Options) -> Outcome<()> {
+    let file = project::program_or(file)?;
+    if let Some(output) = output {
+        return write_executable(&file, &output, release, options);
+    }
+    let output = project::executable()?;
+    write_executable(&file, &output, release, options)?;
+    pipeline::tell(&format!("Wrote {}", output.display()));
+    Ok(())
+}
+
+fn write_executable(file: &Path, output: &Path, release: ReleaseOptions, options: Options) -> Outcome<()> {
+    let input = project::load(file)?;
+    files::protect_sources(&input.loaded.sources, output, "executable")?;
     let clang = pipeline::find_clang(&input, release, options)?;
     let legal = pipeline::to_legal(&input, &input.declare(), options)?.result;
     let mut bytes = runner(options).and_then(|runner| runner.standalone()).map_err(Failure::cannot(MAKE))?;

@@ -21,9 +21,9 @@ use report::{Report, Topic};
 use std::path::Path;
 
 pub fn explain(file: &Path, html: Option<&Path>, release: ReleaseOptions, options: Options) -> Outcome<()> {
-    let input = meguru_driver::load(file);
+    let input = crate::project::load(file)?;
     if let Some(output) = html {
-        files::protect_sources(&input, output, "page")?;
+        files::protect_sources(&input.loaded.sources, output, "page")?;
     }
     let clang = pipeline::find_clang(&input, release, options)?;
     let program = input.declare();

@@ -1,6 +1,8 @@
 //! Runs the `meguru` command in a scratch folder.
 #![allow(dead_code, reason = "each test crate uses a part of this")]
 
+pub mod projects;
+
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};

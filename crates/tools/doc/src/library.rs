@@ -91,12 +91,13 @@ fn sections_of(catalog: &Catalog, builtin: &Builtin) -> impl Iterator<Item = Sec
     })
 }
 
-fn box_name(_catalog: &Catalog, receiver: Ty) -> &'static str {
-    class::name(match receiver {
+fn box_name(catalog: &Catalog, receiver: Ty) -> &'static str {
+    let class = match receiver {
         Ty::Int => class::INT,
         Ty::Float => class::FLOAT,
         Ty::Str => class::STRING,
         Ty::Native(class) => class,
         other => unreachable!("{other:?} has no methods"),
-    })
+    };
+    catalog.class(class).name
 }

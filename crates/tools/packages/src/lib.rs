@@ -9,6 +9,7 @@ mod fetch;
 mod git;
 mod scaffold;
 mod settle;
+mod splice;
 
 pub use edit::{Wanted, add, remove};
 pub use scaffold::{Template, create};

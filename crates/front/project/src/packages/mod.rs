@@ -11,7 +11,7 @@ mod visibility;
 pub use declaration::{Git, Reference, check_name, module_name};
 pub use graph::{GitDependency, State, Survey};
 pub use lock::{LOCK_NAME, Lock, Pin};
-pub use store::Store;
+pub use store::{Store, user_cache};
 pub use visibility::Visibility;
 
 pub(crate) use declaration::Declaration;

@@ -5,16 +5,21 @@ use std::path::{Path, PathBuf};
 
 const LONGEST_LABEL: usize = 40;
 
+/// Meguru's folder among the user's caches.
+pub fn user_cache() -> Option<PathBuf> {
+    let absolute = |variable: &str| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
+    Some(caches.join("meguru"))
+}
+
 pub struct Store {
     pub directory: PathBuf,
 }
 
 impl Store {
     pub fn of_user() -> Result<Store, String> {
-        let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let cache = chosen.or_else(|| Some(std::env::home_dir().filter(|home| home.is_absolute())?.join(".cache")));
-        let cache = cache.ok_or("there is no folder to keep packages in: set HOME or XDG_CACHE_HOME")?;
-        Ok(Store { directory: cache.join("meguru/packages") })
+        let cache = user_cache().ok_or("there is no folder to keep packages in: set HOME or XDG_CACHE_HOME")?;
+        Ok(Store { directory: cache.join("packages") })
     }
 
     /// It appears whole and never changes. The hash identifies it; the label before that is for readers of messages.

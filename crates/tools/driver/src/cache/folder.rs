@@ -25,9 +25,7 @@ pub struct Folder(PathBuf);
 
 impl Folder {
     pub fn of_user() -> Option<Folder> {
-        let absolute = |variable: &str| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-        let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-        Some(Folder(caches.join("meguru/programs")))
+        Some(Folder(meguru_project::packages::user_cache()?.join("programs")))
     }
 
     pub fn path(&self) -> &Path {

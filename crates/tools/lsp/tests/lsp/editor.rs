@@ -37,7 +37,8 @@ impl Editor {
     }
 
     pub fn write(&mut self, name: &str, text: &str) {
-        std::fs::write(self.folder.path().join(name), text).unwrap();
+        let path = self.folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(&path, text)).unwrap();
         self.texts.insert(name.into(), text.into());
     }
 

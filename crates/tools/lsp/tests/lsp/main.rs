@@ -105,6 +105,19 @@ fn definitions_cross_files() {
 }
 
 #[test]
+fn definitions_lead_into_dependencies_whose_warnings_are_not_shown() {
+    let mut editor = Editor::new(&[
+        ("app/src/main.hako", "using util\nprint(util.twice(1))\n"),
+        ("app/hako.toml", "[dependencies]\nutil = { path = '../util' }"),
+        ("util/src/lib.hako", "function twice(n: Unheard) { return n * 2 }"),
+    ]);
+    assert_eq!(places(editor.ask("definition", "app/src/main.hako", "util.$twice")), ["lib.hako 0:9-14"]);
+    assert!(editor.diagnostics("app/src/main.hako").is_empty());
+    editor.open("util/src/lib.hako");
+    assert!(editor.diagnostics("util/src/lib.hako").is_empty());
+}
+
+#[test]
 fn references_reach_files_that_are_not_open() {
     let mut editor = project();
     editor.open("shapes.hako");
