@@ -95,6 +95,34 @@ fn pins_hold_until_update_moves_those_that_it_is_asked_to() {
 }
 
 #[test]
+fn update_finds_the_pin_of_a_dependency_that_was_renamed() {
+    let (work, _) = app_with_util();
+    depend(&work, "app", &[("former", "util", "branch = 'main'")]);
+    work.meguru("app", &["fetch"]).output();
+    depend(&work, "app", &[("util", "util", "branch = 'main'")]);
+    release(&work, "util", "v3");
+    assert_eq!(work.meguru("app", &["run"]).output(), "v2\n");
+    work.meguru("app", &["update", "util"]).output();
+    assert_eq!(work.meguru("app", &["run"]).output(), "v3\n");
+}
+
+/// As when an editor has only this file open.
+#[test]
+fn a_fetched_file_is_checked_by_the_projects_pins_and_without_warnings() {
+    let (work, _) = app_with_util();
+    depend(&work, "middle", &[("util", "util", "tag = 'v1'")]);
+    work.write("middle/src/lib.hako", "using util\nfunction f(x: Unheard) { return version() }");
+    work.write("middle/src/alone.hako", "function g(x: Unheard) { }");
+    let checkout = work.store().join(format!("middle-{}", work.commit("middle", "v1")));
+    work.meguru("app", &["add", "--git", "../middle"]).output();
+    for (folder, file) in [("app", "src/lib.hako"), ("", "src/alone.hako")] {
+        let run = work.meguru(folder, &["check", checkout.join(file).to_str().unwrap()]);
+        assert_eq!((run.code, run.stderr.as_str()), (Some(0), ""));
+    }
+    assert!(!checkout.join("hako.lock").exists());
+}
+
+#[test]
 fn two_versions_are_in_one_program_and_one_version_is_loaded_once() {
     let work = Workspace::with(&[]);
     for tag in ["v1", "v2"] {

@@ -21,7 +21,7 @@ use meguru_base::{Diagnostic, FileId, SourceFile, Sources, Span};
 use meguru_syntax::ast;
 use meguru_syntax::ast::Name;
 use meguru_syntax::parser::parse;
-use packages::{Graph, Visibility};
+use packages::{Graph, Store, Visibility};
 use rayon::prelude::*;
 use resolve::Importer;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -69,6 +69,7 @@ pub fn load_from(working_directory: &Path, entry: &Path, overlay: &HashMap<PathB
     let mut loaded = Loaded::default();
     let mut found = Found::default();
     found.id_of(&files, entry.to_path_buf());
+    loaded.visibility.entry_is_fetched = Store::holds(&found.identities[0]);
     let mut graph = Graph::of_application_alone();
 
     while loaded.files.len() < found.paths.len() {

@@ -81,9 +81,8 @@ impl<'a> Manifests<'a> {
     /// The one whose dependencies a program has.
     pub fn project_of(&mut self, entry: &Path, has_imports: bool) -> Option<Rc<Manifest>> {
         let entry = self.files.identity(entry);
-        let is_in = |store: Store| entry.starts_with(self.files.identity(&store.directory));
         // An editor opens the files of fetched packages, whose dependencies only the project's lock pins.
-        let candidates = if Store::may_hold(&entry) && Store::of_user().is_ok_and(is_in) {
+        let candidates = if Store::holds(&entry) {
             self.of_working_directory()
         } else if has_imports {
             self.of(&entry)

@@ -118,7 +118,8 @@ impl Workspace {
         read: impl FnOnce(&Analysis) -> T,
     ) -> T {
         // The editor's folder stands for the directory from which the program is run.
-        let folder = self.folders.iter().map(PathBuf::as_path).find(|folder| entry.starts_with(folder));
+        let is_fetched = meguru_project::packages::Store::holds(entry);
+        let folder = self.folders.iter().map(PathBuf::as_path).find(|folder| is_fetched || entry.starts_with(folder));
         let input = meguru_driver::load_from(folder.or(entry.parent()).unwrap_or(entry), entry, texts);
         let program = input.declare();
         let own_files = input.loaded.sources.iter().take_while(|&(id, _)| id < program.first_library_file);

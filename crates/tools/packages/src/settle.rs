@@ -3,7 +3,7 @@
 use crate::fetch::Fetcher;
 use crate::{Error, Host, Outcome, cannot, claim};
 use meguru_base::{did_you_mean, suggest};
-use meguru_project::packages::{LOCK_NAME, Lock, Pin, State, module_name};
+use meguru_project::packages::{Git, LOCK_NAME, Lock, Pin, State, module_name};
 use meguru_project::{Broken, Project, read_text};
 
 /// What becomes of a pin whose dependency now asks for something else.
@@ -25,9 +25,7 @@ pub fn settle(project: &Project, host: &dyn Host) -> Outcome<()> {
 pub fn update(project: &Project, names: &[String], host: &dyn Host) -> Outcome<()> {
     let _claim = claim(&project.directory, host)?;
     let before = if names.is_empty() { lock_to_replace(project)? } else { project.read_lock()? };
-    check_names(project, &before, names)?;
-    let is_named = |pin: &Pin| names.is_empty() || names.iter().any(|name| module_name(name) == module_name(&pin.name));
-    let kept = Lock { pins: before.pins.iter().filter(|pin| !is_named(pin)).cloned().collect() };
+    let kept = if names.is_empty() { Lock::default() } else { without_pins_of(names, project, before.clone())? };
     let after = resolve(project, kept, None, Disagreement::Repin, host)?;
     if changes(&before, &after).is_empty() {
         host.tell("The pins are up to date");
@@ -40,15 +38,23 @@ fn lock_to_replace(project: &Project) -> Result<Lock, Broken> {
     project.read_lock().or_else(|damaged| Lock::of_another_version(&damaged.source).map_or(Ok(Lock::default()), Err))
 }
 
-fn check_names(project: &Project, lock: &Lock, names: &[String]) -> Outcome<()> {
-    let survey = project.survey(lock, None);
-    let declared = survey.git_dependencies.iter().map(|dependency| dependency.name.as_str());
-    let known: Vec<&str> = declared.chain(lock.pins.iter().map(|pin| pin.name.as_str())).collect();
-    match names.iter().find(|name| !known.iter().any(|known| module_name(known) == module_name(name))) {
-        None => Ok(()),
-        Some(_) if !survey.problems.is_empty() => Err(Error::Problems(survey.problems)),
-        Some(name) => Err(unknown("git dependency", name, known)),
+/// A pin bears one name, but may serve dependencies of several.
+fn without_pins_of(names: &[String], project: &Project, mut lock: Lock) -> Outcome<Lock> {
+    let survey = project.survey(&lock, None);
+    if !survey.problems.is_empty() {
+        return Err(Error::Problems(survey.problems));
     }
+    let declared = survey.git_dependencies.iter().map(|dependency| (dependency.name.clone(), dependency.git.clone()));
+    let known: Vec<(String, Git)> =
+        declared.chain(lock.pins.iter().map(|pin| (pin.name.clone(), pin.git.clone()))).collect();
+    for name in names {
+        let named: Vec<_> = known.iter().filter(|(other, _)| module_name(other) == module_name(name)).collect();
+        if named.is_empty() {
+            return Err(unknown("git dependency", name, known.iter().map(|(name, _)| name.as_str())));
+        }
+        lock.pins.retain(|pin| !named.iter().any(|(_, git)| pin.serves(git)));
+    }
+    Ok(lock)
 }
 
 pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {

@@ -114,8 +114,7 @@ impl Lock {
 impl StoredPin {
     fn checked(self, source: &SourceFile) -> Result<Pin, Broken> {
         // The hash becomes the name of a folder.
-        let commit = self.commit.get_ref();
-        if !matches!(commit.len(), 40 | 64) || !commit.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
+        if !is_whole_hash(self.commit.get_ref()) {
             return Err(damaged(source, self.commit.span(), "this is not the whole hash of a commit"));
         }
         let reference = Reference::new(self.tag, self.branch, self.rev)
@@ -123,6 +122,11 @@ impl StoredPin {
         let git = Git { url: self.git, reference };
         Ok(Pin { name: self.name.into_inner(), git, commit: self.commit.into_inner() })
     }
+}
+
+/// Of SHA-1 or SHA-256.
+pub(super) fn is_whole_hash(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 fn deserialize<T: DeserializeOwned>(source: &SourceFile) -> Result<T, Broken> {

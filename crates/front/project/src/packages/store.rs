@@ -1,6 +1,6 @@
 //! Where fetched packages are kept. All of a user's projects share it.
 
-use super::lock::Pin;
+use super::lock::{Pin, is_whole_hash};
 use std::path::{Path, PathBuf};
 
 const LONGEST_LABEL: usize = 40;
@@ -29,8 +29,13 @@ impl Store {
         self.directory.join(format!("{label}-{}", pin.commit))
     }
 
-    /// Whether a path may be in a store, judged without asking the file system.
-    pub(crate) fn may_hold(path: &Path) -> bool {
-        path.ancestors().any(|ancestor| ancestor.ends_with("meguru/packages"))
+    /// Whether a file, which is given by its identity, is in a folder that has the place and the name of a checkout.
+    pub fn holds(file: &Path) -> bool {
+        let is_checkout = |folder: &Path| {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+            let is_in_store = folder.parent().is_some_and(|parent| parent.ends_with("meguru/packages"));
+            is_in_store && name.rsplit_once('-').is_some_and(|(_, commit)| is_whole_hash(commit))
+        };
+        file.ancestors().any(is_checkout)
     }
 }

@@ -7,6 +7,8 @@ use meguru_base::FileId;
 pub struct Visibility {
     /// By file id. Any later file, such as a manifest, is the application's.
     pub(crate) package_of_file: Vec<PackageId>,
+    /// The entry is a file of a fetched package, so no file is the user's own.
+    pub(crate) entry_is_fetched: bool,
     /// By package.
     pub(crate) dependencies: Vec<Vec<PackageId>>,
 }
@@ -17,7 +19,7 @@ impl Visibility {
     }
 
     pub fn in_dependency(&self, file: FileId) -> bool {
-        self.package(file) != PackageId::APPLICATION
+        self.entry_is_fetched || self.package(file) != PackageId::APPLICATION
     }
 
     pub fn in_one_package(&self, first: FileId, second: FileId) -> bool {
