@@ -14,6 +14,8 @@ pub struct Image {
     pub literals: Vec<String>,
     /// The following slots hold the static instances, which start with every field zero.
     pub statics: Vec<ClassId>,
+    /// The classes whose objects may be on a cycle.
+    pub tracked: Vec<ClassId>,
     /// The class of the frame, without fields, that runs the program.
     pub entry: ClassId,
     /// The program has `fini` or `cleanup` blocks, so an interruption must give it time to run them.

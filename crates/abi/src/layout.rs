@@ -91,22 +91,35 @@ pub fn short_string(text: &str) -> Option<u64> {
     Some(u64::from_le_bytes(bytes) | marker | (text.len() as u64) << 56)
 }
 
-/// Every object starts with a count (`u32`), a class (`u16`) and flags (`u16`).
+/// Every object starts with a word that has a byte of flags, 16 bits of class and 40 of count. Each reference takes
+/// eight bytes, so the count cannot wrap in less than 8 TiB of memory.
 pub mod header {
-    pub const COUNT: i32 = 0;
-    pub const CLASS: i32 = 4;
-    pub const FLAGS: i32 = 6;
+    /// In bytes.
+    pub const CLASS: i32 = 1;
     pub const SIZE: i32 = 8;
+    /// One reference. A header below it has none.
+    pub const ONE: u64 = 1 << 24;
+
+    /// It may be on a cycle, and lies in a page of such objects. No address has this bit, so no free cell has.
+    pub const TRACKED: u64 = 1;
+    /// Its `fini()` has run. The runtime keeps the remaining flags for itself.
+    pub const FINALISED: u64 = 2;
 
     /// The first word of a new object.
-    pub const fn of(class: super::ClassId) -> u64 {
-        1 | (class as u64) << (8 * CLASS)
+    pub const fn of(class: super::ClassId, is_tracked: bool) -> u64 {
+        ONE | (class as u64) << (8 * CLASS) | if is_tracked { TRACKED } else { 0 }
     }
+}
 
-    /// The cycle collector has this object in its list of roots.
-    pub const SUSPECTED: u16 = 1;
-    /// Its `fini()` has run. The runtime keeps the remaining flags for itself.
-    pub const FINALISED: u16 = 2;
+/// Small cells lie in pages, and pages in aligned chunks. A chunk starts with a description of each of its pages.
+pub mod page {
+    pub const SIZE: usize = 16 << 10;
+    pub const CHUNK_SIZE: usize = 2 << 20;
+    pub const DESCRIPTION_SIZE: usize = 32;
+    /// Its freed cells, linked through their first words.
+    pub const FREE: i32 = 0;
+    /// `u32`: how many more cells may be freed before the runtime is told.
+    pub const COUNTDOWN: i32 = 8;
 }
 
 /// A string on the heap.
@@ -117,6 +130,8 @@ pub mod string {
     pub const LENGTH: i32 = 12;
     /// The address of the bytes.
     pub const DATA: i32 = 16;
+    /// Where the bytes are if they lie in the string's own cell.
+    pub const TAIL: i32 = 40;
 }
 
 /// An array keeps the 64 bits of each element at `DATA`, whatever its tag. `KIND` is the tag that they all share. Once
@@ -131,7 +146,14 @@ pub mod array {
     /// `u64`.
     pub const KIND: i32 = 40;
     pub const TAGS: i32 = 48;
+    /// [`INLINE`] for a new array whose elements lie in its own cell, from [`TAIL`] on.
+    pub const PLACEMENT: i32 = 56;
+    pub const TAIL: i32 = 64;
+
     pub const MIXED: u64 = 3;
+    pub const INLINE: u64 = 1 << 32;
+    pub const MOST_INLINE: usize = 24;
+    pub const SMALLEST_CAPACITY: usize = 4;
 }
 
 /// A suspended call: its class tells the state, and its fields hold the live variables.
@@ -165,8 +187,12 @@ pub mod world {
     pub const ALLOCATED: i32 = 592;
     pub const FREED: i32 = 600;
     pub const REUSED: i32 = 608;
-    /// The free cells of `size` bytes are a list at `FREE_LISTS + size`, linked through their first words.
-    pub const FREE_LISTS: i32 = 616;
-    /// Sizes are multiples of 8. Larger cells than this have no free list.
-    pub const LARGEST_LISTED: u32 = 256;
+    /// Not 0 if the heap has grown enough for the cycle collector to run.
+    pub const COLLECTION_IS_DUE: i32 = 616;
+    /// The cells of `size` bytes to use next are a list at `FREE_LISTS + size`, linked through their first words.
+    pub const FREE_LISTS: i32 = 624;
+    /// The same for tracked objects.
+    pub const TRACKED_LISTS: i32 = FREE_LISTS + LARGEST_LISTED as i32 + 8;
+    /// Sizes are multiples of 8. Larger cells than this are not in pages.
+    pub const LARGEST_LISTED: u32 = 512;
 }

@@ -91,6 +91,14 @@ pub enum Ty {
 }
 
 impl Ty {
+    /// It may be what a container already held.
+    pub fn may_be_element(self) -> bool {
+        match self {
+            Ty::Or(kinds) => kinds.iter().any(|kind| kind.may_be_element()),
+            ty => ty == Ty::Element,
+        }
+    }
+
     /// How many words an argument takes.
     pub const fn words(self) -> usize {
         if matches!(self, Ty::Any | Ty::Element) { 2 } else { 1 }

@@ -2,7 +2,7 @@
 
 use super::builder::{Held, Lowerer, Merge};
 use meguru_abi::{self as abi, BuiltinId, array, class};
-use meguru_cir::ir::Var;
+use meguru_cir::ir::{Node, Var};
 use meguru_cir::types::{Key, Repr, Test, Type};
 use meguru_infer::Fact;
 use meguru_mir::build::Build;
@@ -86,6 +86,36 @@ impl Lowerer<'_> {
             None => abi::TAG_WORD,
         };
         (!array.kinds.is_never()).then_some(kind)
+    }
+
+    /// A small one is made inline, in one cell with its elements.
+    pub fn array_new(&mut self, node: &Node, made: Var, kind: u64) -> Held {
+        let (count, kind) = (self.bits(node.subject()), self.int(kind));
+        let capacity = match self.function.bits(count) {
+            Some(0) => array::SMALLEST_CAPACITY as u64,
+            Some(count) if count <= array::MOST_INLINE as u64 => count,
+            _ => {
+                self.collect_before_making(node);
+                return self.call_extern(BuiltinId::ARRAY_OF_KIND, &[kind, count]);
+            }
+        };
+        let (size, is_tracked) = (array::TAIL as u32 + 8 * capacity as u32, self.module.may_be_tracked(self.ty(made)));
+        let array = Array { address: self.allocate(size, class::ARRAY, is_tracked, &[]), ..self.array(made) };
+        let (empty, data) = (self.int(0), self.binary_with(BinOp::Add, array.address, array::TAIL as u64));
+        let words = [
+            (array::LENGTH, empty),
+            (array::NUMBER_LENGTH, empty),
+            (array::DATA, data),
+            (array::CAPACITY, self.int(capacity)),
+            (array::KIND, kind),
+            // It is never read, but must not be null.
+            (array::TAGS, data),
+            (array::PLACEMENT, self.int(array::INLINE)),
+        ];
+        for (offset, value) in words {
+            self.store(array.address, array.header(offset), value);
+        }
+        Held::new(Repr::Word, &[array.address])
     }
 
     fn header(&mut self, array: Array, offset: i32) -> Value {

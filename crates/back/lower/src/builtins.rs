@@ -5,7 +5,7 @@ use meguru_abi::{BuiltinId, signature};
 use meguru_cir::ir::{Control, Node, Operands};
 use meguru_cir::types::Repr;
 use meguru_mir::build::Build;
-use meguru_mir::ir::{Block, Op, Ty, TypeOp, Values};
+use meguru_mir::ir::{Block, Op, Safepoint, Ty, TypeOp, Values};
 
 impl<'m> Lowerer<'m> {
     pub fn builtin(&mut self, node: &'m Node, builtin: BuiltinId) -> Held {
@@ -24,9 +24,11 @@ impl<'m> Lowerer<'m> {
             }
             BuiltinId::ARRAY_LENGTH => self.array_length(args.subject()),
             _ if !self.wants_fast_paths => self.call_runtime(node, builtin),
-            BuiltinId::ARRAY_NEW if let Some(kind) = node.dst.and_then(|array| self.expected_kind(array)) => {
-                let args = [self.int(kind), self.bits(args.subject())];
-                self.call_extern(BuiltinId::ARRAY_OF_KIND, &args)
+            BuiltinId::ARRAY_NEW
+                if let Some(array) = node.dst
+                    && let Some(kind) = self.expected_kind(array) =>
+            {
+                self.array_new(node, array, kind)
             }
             BuiltinId::ARRAY_IS_EMPTY => self.array_is_empty(args.subject()),
             BuiltinId::ARRAY_SET => {
@@ -77,7 +79,17 @@ impl<'m> Lowerer<'m> {
         })
     }
 
+    /// The runtime does not collect cycles while it makes an object, so code that has it make tracked ones must.
+    pub fn collect_before_making(&mut self, node: &Node) {
+        if node.dst.is_some_and(|dst| self.module.may_be_tracked(self.ty(dst))) {
+            self.emit(Op::Safepoint(Safepoint::Collect), &[], &[]);
+        }
+    }
+
     fn call_runtime(&mut self, node: &'m Node, builtin: BuiltinId) -> Held {
+        if !self.module.program.catalog[builtin].result.may_be_element() {
+            self.collect_before_making(node);
+        }
         let mut args = Values::new();
         for (index, param) in self.module.program.catalog[builtin].params.iter().enumerate() {
             // The one argument that a node leaves out is its own site.
@@ -95,6 +107,7 @@ impl<'m> Lowerer<'m> {
     }
 
     pub fn run_frame(&mut self, node: &'m Node, control: Control) -> Held {
+        self.collect_before_making(node);
         let frame = self.bits(node.subject());
         let args: &[_] = match control {
             Control::Reset { tag, multi_shot } => &[frame, self.int(tag.0 as u64), self.int(multi_shot.into())],

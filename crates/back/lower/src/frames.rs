@@ -42,7 +42,7 @@ impl<'m> Lowerer<'m> {
             self.tables.frames[callee],
             self.module.function(callee).expect("a function that is started has been kept"),
         );
-        let frame = self.allocate(layout.size, layout.first_class, &[]);
+        let frame = self.allocate(layout.size, layout.first_class, false, &[]);
         self.clear_parent(frame);
         self.fill(frame, args, &target.states[0].fields);
         Held::new(Repr::Word, &[frame])
@@ -76,12 +76,12 @@ impl<'m> Lowerer<'m> {
     /// The frame that the function was resumed from serves again, unless it is shared.
     fn frame_to_fill(&mut self, size: u32, class: ClassId) -> Value {
         if !self.function.signature.resumes {
-            return self.allocate(size, class, &[]);
+            return self.allocate(size, class, false, &[]);
         }
         let frame = self.merge(Repr::Word, |this, merge| {
             let (is_shared, own) = (this.is_frame_shared(), this.new_block(&[], false));
             this.guard(is_shared, own);
-            let fresh = this.allocate(size, class, &[]);
+            let fresh = this.allocate(size, class, false, &[]);
             this.jump(merge.block, &[fresh]);
             this.enter(own);
             let (frame, class) = (this.own_frame(), this.int(class.into()));

@@ -10,7 +10,7 @@ use meguru_mir::build::Build;
 use meguru_mir::ir::{Access, Barrier, BinOp, BoxCall, Compare, Op, Places, Ty, Value};
 use meguru_passes::layout::Part;
 
-const COUNT: Access = Access { offset: abi::header::COUNT, bytes: 4, places: Places::VOLATILE, is_length: false };
+const HEADER: Access = Access::word(0, Places::VOLATILE);
 
 /// A part, with what its atoms have in common.
 #[derive(Clone, Copy)]
@@ -47,8 +47,8 @@ impl Lowerer<'_> {
         }
     }
 
-    pub fn allocate(&mut self, size: u32, class: ClassId, spare: &[Value]) -> Value {
-        self.emit(Op::BoxCall(BoxCall::Allocate { size, class }), spare, &[Ty::Int])[0]
+    pub fn allocate(&mut self, size: u32, class: ClassId, is_tracked: bool, spare: &[Value]) -> Value {
+        self.emit(Op::BoxCall(BoxCall::Allocate { size, class, is_tracked }), spare, &[Ty::Int])[0]
     }
 
     fn locate(&self, atom: Atom, part: Part) -> Located {
@@ -69,7 +69,7 @@ impl Lowerer<'_> {
         if dst.is_some_and(|dst| self.body.vars[dst].in_arena) {
             return self.emit(Op::BoxCall(BoxCall::Reserve { size, class }), &[], &[Ty::Int])[0];
         }
-        self.allocate(size, class, spare)
+        self.allocate(size, class, self.module.is_tracked_class(atom), spare)
     }
 
     pub fn allocate_instance(&mut self, atom: Atom, dst: Option<Var>) -> Held {
@@ -160,12 +160,12 @@ impl Lowerer<'_> {
 
     pub fn is_finalised(&mut self, instance: Var) -> Value {
         let object = self.bits(instance);
-        let flags = self.load(object, Access { offset: abi::header::FLAGS, bytes: 2, ..COUNT }, Ty::Int);
-        let flag = self.binary_with(BinOp::And, flags, abi::header::FINALISED.into());
-        self.compare_with(Compare::Eq, flag, abi::header::FINALISED.into())
+        let flags = self.load(object, HEADER, Ty::Int);
+        let flag = self.binary_with(BinOp::And, flags, abi::header::FINALISED);
+        self.compare_with(Compare::Eq, flag, abi::header::FINALISED)
     }
 
-    /// The one size of the variable's objects, if freeing one takes no more than giving back its cell.
+    /// The largest size of the variable's objects, if freeing one takes no more than giving back its cell.
     pub fn leaf_size(&self, var: Var) -> Option<u16> {
         let (module, ty) = (self.module, self.ty(var));
         let is_leaf = |atom: Atom| {
@@ -174,11 +174,12 @@ impl Lowerer<'_> {
                 && module.layouts.of[atom].parts.iter().all(holds_nothing)
         };
         let atoms = module.facts.types.atoms_of(ty).iter().filter(|&&atom| !module.facts.types.atoms[atom].singleton);
-        let mut sizes = atoms.map(|&atom| is_leaf(atom).then(|| module.layouts.of[atom].size));
-        let size = sizes.next().filter(|&first| sizes.all(|size| size == first))??;
+        let size = atoms
+            .map(|&atom| is_leaf(atom).then(|| module.layouts.of[atom].size))
+            .try_fold(0, |largest, size| Some(size?.max(largest)))?;
         let is_plain = !ty.may_be(Type::STRING.with(Type::UNKNOWN).with(Type::FAILURE))
             && !module.heap.is_observable(&module.facts, ty);
-        u16::try_from(size).ok().filter(|_| is_plain)
+        u16::try_from(size).ok().filter(|&size| size > 0 && is_plain)
     }
 
     /// The variable's objects are all of one class.
@@ -197,10 +198,11 @@ impl Lowerer<'_> {
     /// Gives the spare cell, or null.
     pub fn dismantle(&mut self, whole: Var, keys: &[Key], taken: &[Var], keeps_cell: bool) -> Held {
         let (module, object) = (self.module, self.bits(whole));
-        let layout = &module.layouts.of[module.facts.types.atoms_of(self.ty(whole))[0]];
+        let atom = module.facts.types.atoms_of(self.ty(whole))[0];
+        let layout = &module.layouts.of[atom];
         self.merge(Repr::Word, |this, merge| {
-            let (count, shared) = (this.load(object, COUNT, Ty::Int), this.new_block(&[], false));
-            let is_unique = this.compare_with(Compare::Eq, count, 1);
+            let (header, shared) = (this.load(object, HEADER, Ty::Int), this.new_block(&[], false));
+            let is_unique = this.compare_with(Compare::UnsignedLt, header, 2 * abi::header::ONE);
             this.guard(is_unique, shared);
             for &part in taken.iter() {
                 this.note_taken(part);
@@ -209,14 +211,18 @@ impl Lowerer<'_> {
             let null = this.int(0);
             if !keeps_cell {
                 this.emit(Op::BoxCall(BoxCall::Free { size: layout.size }), &[object], &[]);
+            } else if module.is_tracked_class(atom) {
+                // Its fields are stale now, so the cycle collector must not find it.
+                let hidden = this.binary_with(BinOp::And, header, !abi::header::TRACKED);
+                this.store(object, HEADER, hidden);
             }
             this.jump(merge.block, &[if keeps_cell { object } else { null }]);
             this.enter(shared);
             for &part in taken.iter() {
                 this.barrier(part, |is_pointer| Barrier::Retain { is_pointer });
             }
-            let fewer = this.binary_with(BinOp::Sub, count, 1);
-            this.store(object, COUNT, fewer);
+            let fewer = this.binary_with(BinOp::Sub, header, abi::header::ONE);
+            this.store(object, HEADER, fewer);
             this.jump(merge.block, &[null]);
         })
     }

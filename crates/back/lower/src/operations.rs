@@ -89,10 +89,6 @@ impl<'m> Lowerer<'m> {
             }
             Op::FreeCell(size) => self.free_spare_cell(args.subject(), *size),
             Op::Store { key, initializes } => self.store_part(args.subject(), *key, args.stored(), *initializes),
-            Op::Suspect => {
-                let object = self.bits(args.subject());
-                self.emit(ir::Op::Safepoint(Safepoint::Suspect), &[object], &[]);
-            }
             Op::RunCancellations => self.run_cancellations(),
             Op::Leave { fails } => self.leave(args.subject(), *fails),
             Op::Restore(_) => self.restore(args),

@@ -48,8 +48,12 @@ pub fn result_components(result: Type) -> &'static [Ty] {
 impl Tables {
     pub fn new(module: &Module) -> Result<(Tables, Image), Refusal> {
         let mut tables = Tables::default();
-        let mut image =
-            Image { classes: module.layouts.classes.clone(), has_handlers: module.has_handlers, ..Image::default() };
+        let mut image = Image {
+            classes: module.layouts.classes.clone(),
+            tracked: module.tracked_classes(),
+            has_handlers: module.has_handlers,
+            ..Image::default()
+        };
         let first_of_program = module.program.catalog.first_of_program();
         let mut functions: Vec<&Function> = module.functions().collect();
         functions.sort_by_key(|function| function.id);

@@ -166,11 +166,11 @@ fn a_legalized_function_holds_nothing_to_expand() {
     let (size, class) = (16, 40);
     let box_calls = [
         BoxCall::StringByte,
-        BoxCall::Allocate { size, class },
+        BoxCall::Allocate { size, class, is_tracked: false },
         BoxCall::Reserve { size, class },
         BoxCall::Free { size },
     ];
-    let others = [RETAIN, RELEASE, Op::Barrier(Barrier::Take), Op::Safepoint(Safepoint::Suspect)];
+    let others = [RETAIN, RELEASE, Op::Barrier(Barrier::Take), Op::Safepoint(Safepoint::Collect)];
     for op in box_calls.map(Op::BoxCall).into_iter().chain(others) {
         let (mut function, param) = function();
         push(&mut function, ENTRY, op, &[param], &[]);

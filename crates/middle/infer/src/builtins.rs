@@ -67,8 +67,7 @@ impl Expander<'_, '_> {
         for (_, &stored) in builtin.params.iter().zip(&args).filter(|(param, _)| param.ty == Ty::Element) {
             let ty = self.ty(stored);
             for &atom in &container {
-                self.facts().flow(Fact::Part(atom, Key::Element), ty);
-                self.facts().flow(Fact::HoldsNull(atom), if ty == Type::NULL { ty } else { Type::NEVER });
+                self.stored_in(atom, ty);
             }
         }
         let ty = match self.special_result(id, &args, &container) {
@@ -76,6 +75,13 @@ impl Expander<'_, '_> {
             None => self.declared_result(builtin.result, &args, &container),
         };
         self.giving(Op::builtin(id), &args, ty)
+    }
+
+    fn stored_in(&mut self, container: Atom, element: Type) {
+        self.facts().flow(Fact::Part(container, Key::Element), element);
+        if element == Type::NULL {
+            self.facts().raise(Fact::HoldsNull(container));
+        }
     }
 
     fn argument(&mut self, builtin: &Builtin, param: &Param, arg: Var) -> Option<Var> {
@@ -178,6 +184,11 @@ impl Expander<'_, '_> {
                 let error = self.declared_result(Ty::Native(class::ERROR), args, container);
                 self.facts().flow(Fact::Thrown, error);
                 self.facts().read(Fact::Thrown)
+            }
+            BuiltinId::ARRAY_FILLED => {
+                let (atom, value) = (self.atom_here(Shape::Native(class::ARRAY)), self.ty(args.stored()));
+                self.stored_in(atom, value);
+                self.type_of(atom)
             }
             BuiltinId::WEAK_NEW => {
                 self.facts().raise(Fact::Observing);

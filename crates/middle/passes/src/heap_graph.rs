@@ -30,11 +30,13 @@ impl HeapGraph {
         for _ in 0..atoms + 4 {
             graph.add_node(());
         }
-        let mut link = |from: usize, to: usize| _ = graph.add_edge(NodeIndex::new(from), NodeIndex::new(to), ());
+        let mut link = |from: usize, to: usize| {
+            graph.add_edge(NodeIndex::new(from), NodeIndex::new(to), ());
+        };
         let has_handler = |body: &Body| body.any(|node| matches!(node.op, Op::Cleanup(Cleanup::Handler)));
         let any_handler = facts.get(Fact::Observing) != Type::NEVER && bodies.into_iter().any(has_handler);
         link(cancelled, observed);
-        for (atom, info) in facts.types.atoms.iter() {
+        for (atom, info) in facts.types.atoms.iter().filter(|&(atom, _)| facts.leader(atom) == atom) {
             let (from, known) = (atom.index(), &facts.atoms[atom]);
             let mut held: Vec<Type> =
                 known.keys.iter().chain([&Key::Element]).map(|&key| facts.get(Fact::Part(atom, key))).collect();
@@ -65,7 +67,7 @@ impl HeapGraph {
                 }
                 Shape::Native(class) if catalog.class(class).observable => link(from, observed),
                 Shape::Native(class::FUTURE) => held.push(facts.get(Fact::Thrown)),
-                Shape::Native(class::WORLD) => held.clear(),
+                Shape::Native(class::WORLD) => held = vec![facts.get(Fact::WorldResults), facts.get(Fact::Thrown)],
                 Shape::Native(class::GENERATOR) => {
                     for body in known.coroutines.iter().map(|&coroutine| body_of(coroutine)) {
                         held.extend(body.vars.values().map(|var| var.ty).filter(|ty| ty.has_objects()));
@@ -113,13 +115,13 @@ impl HeapGraph {
         nodes_of(facts, ty).any(|node| self.cancellable[node])
     }
 
-    pub fn is_on_cycle(&self, facts: &Facts, ty: Type) -> bool {
-        nodes_of(facts, ty).any(|node| self.on_cycle[node])
+    /// The number of the group of cycles that it is in.
+    pub fn cycle_of(&self, atom: Atom) -> Option<u32> {
+        self.on_cycle[atom.index()].then(|| self.components[atom.index()])
     }
 
-    pub fn may_close_cycle(&self, facts: &Facts, container: Type, stored: Type) -> bool {
-        let leads_back = |from: usize| nodes_of(facts, stored).any(|to| self.components[to] == self.components[from]);
-        container.may_be(Type::UNKNOWN) && stored.has_objects() || nodes_of(facts, container).any(leads_back)
+    pub fn cycle_closed_by(&self, facts: &Facts, container: Atom, stored: Type) -> Option<u32> {
+        self.cycle_of(container).filter(|&cycle| nodes_of(facts, stored).any(|node| self.components[node] == cycle))
     }
 }
 

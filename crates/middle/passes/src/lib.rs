@@ -29,6 +29,7 @@ mod suspend;
 mod tail_calls;
 mod tail_position;
 mod tail_shifts;
+mod tracking;
 
 pub use effects::{Effects, may_suspend};
 pub use loops::{ControlAware, LoopFacts};

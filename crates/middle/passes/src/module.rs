@@ -2,6 +2,7 @@
 
 use crate::heap_graph::HeapGraph;
 use crate::layout::Layouts;
+use crate::tracking::{LateStore, Tracked};
 use crate::{Effects, LoopFacts};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use meguru_abi::{BuiltinId, class, signature};
@@ -31,6 +32,7 @@ pub struct Function {
     /// The layouts of its frame. State 0 is a frame that has not started.
     pub states: Vec<State>,
     pub loops: Vec<LoopFacts>,
+    pub(crate) late_stores: Vec<LateStore>,
     pub decisions: Vec<(Span, Decision)>,
 }
 
@@ -79,6 +81,7 @@ pub struct Module<'p> {
     pub options: Options,
     pub facts: Facts,
     pub heap: HeapGraph,
+    pub(crate) tracked: Tracked,
     pub layouts: Layouts,
     pub entry: CloneId,
     /// Callees come before their callers.
@@ -110,6 +113,7 @@ impl<'p> Module<'p> {
                 resumption: None,
                 states: Vec::new(),
                 loops: Vec::new(),
+                late_stores: Vec::new(),
                 decisions: Vec::new(),
             }
         };
@@ -120,6 +124,7 @@ impl<'p> Module<'p> {
             options,
             facts,
             heap,
+            tracked: Tracked::default(),
             layouts,
             entry,
             sccs,

@@ -50,6 +50,7 @@ const PIPELINE: &[Step] = &[
     Step::Regroup,
     Step::Run(crate::effects::PASS),
     Step::Run(crate::stores::PASS),
+    Step::Survey(crate::tracking::find_tracked),
     Step::Run(crate::loops::PASS),
     Step::Reach(Stage::Cir),
     Step::Run(crate::loopform::PASS),

@@ -1,11 +1,12 @@
-//! Classifies stores. One into a fresh object has nothing to release and cannot close a cycle; before any other that
-//! might close one, the collector is told of the container.
+//! Classifies stores. One into a fresh object has nothing to release and cannot close a cycle. Any other may, and is
+//! noted for `tracking`.
 
 use super::Pass;
 use crate::module::{Module, Scc};
+use crate::tracking::LateStore;
 use meguru_abi::BuiltinId;
 use meguru_abi::signature::{Effects, Ty};
-use meguru_cir::ir::{Builder, Control, Emit, Op, Seq, Var};
+use meguru_cir::ir::{Body, Builder, Emit, Node, NodeId, Op, Operands, Seq, Var};
 use meguru_cir::types::Key;
 use rustc_hash::FxHashMap;
 
@@ -19,62 +20,67 @@ struct Fresh {
 
 fn run(module: &Module, scc: &mut Scc) {
     for function in &mut scc.functions {
-        function.body.rebuild(|builder, root| seq(module, builder, root, 0, &mut FxHashMap::default()));
+        let mut classifier = Classifier { module, fresh: FxHashMap::default(), late_stores: Vec::new() };
+        function.body.rebuild(|builder, root| classifier.seq(builder, root, 0));
+        function.late_stores = classifier.late_stores;
     }
 }
 
-fn seq(module: &Module, builder: &mut Builder, ids: Seq, depth: usize, fresh: &mut FxHashMap<Var, Fresh>) -> Seq {
-    let mut made = Vec::new();
-    let region = builder.region(|builder| {
-        for id in ids {
-            builder.locate(id);
-            let (body, node) = (&builder.body, &builder.body.nodes[id]);
-            let stored = match node.op {
-                Op::Store { .. } => Some(1),
-                Op::Builtin(id, _)
-                    if let builtin = &module.program.catalog[id]
-                        && builtin.effects.has(Effects::MUTATES) =>
-                {
-                    builtin.params.iter().position(|param| param.ty == Ty::Element)
-                }
-                _ => None,
-            };
-            let only_touches_first = stored.is_some() || matches!(node.op, Op::Load(_));
-            for var in node.uses().iter().skip(usize::from(only_touches_first)) {
-                fresh.remove(var);
-            }
-            let container = stored.and_then(|_| fresh.get_mut(&node.subject()));
-            let is_fresh = container.as_ref().is_some_and(|container| container.depth == depth);
-            let may_close_cycle = stored.is_some_and(|at| {
-                !is_fresh && module.heap.may_close_cycle(&module.facts, body.ty(node.subject()), body.ty(node.args[at]))
-            });
-            let runs_later =
-                node.op.is_builtin(BuiltinId::GENERATOR_NEW) || matches!(node.op, Op::Control(Control::Spawn, _));
-            let changing = node.dst.filter(|&dst| runs_later && module.heap.is_on_cycle(&module.facts, body.ty(dst)));
-            let is_new = matches!(node.op, Op::Allocate(_))
-                || node.op.is_builtin(BuiltinId::ARRAY_NEW)
-                || node.op.is_builtin(BuiltinId::MAP_NEW);
-            let (dst, first) = (node.dst, node.args.first().copied());
-            if let (Op::Store { key, initializes }, Some(container)) = (&mut builder.body.nodes[id].op, container) {
-                *initializes = is_fresh && !container.stored.contains(key);
-                container.stored.push(*key);
-            }
-            if let Some(dst) = dst.filter(|_| is_new) {
-                fresh.insert(dst, Fresh { depth, stored: Vec::new() });
+struct Classifier<'m> {
+    module: &'m Module<'m>,
+    fresh: FxHashMap<Var, Fresh>,
+    late_stores: Vec<LateStore>,
+}
+
+impl Classifier<'_> {
+    fn seq(&mut self, builder: &mut Builder, ids: Seq, depth: usize) -> Seq {
+        let mut made = Vec::new();
+        for &id in &ids {
+            self.classify(&mut builder.body, id, depth);
+            let node = &builder.body.nodes[id];
+            if let (Op::Allocate(_) | Op::Builtin(BuiltinId::ARRAY_NEW | BuiltinId::MAP_NEW, _), Some(dst)) =
+                (&node.op, node.dst)
+            {
+                self.fresh.insert(dst, Fresh { depth, stored: Vec::new() });
                 made.push(dst);
             }
-            if let Some(container) = first.filter(|_| may_close_cycle) {
-                builder.act(Op::Suspect, &[container]);
-            }
-            builder.map_regions(id, |builder, region| seq(module, builder, region, depth + 1, fresh));
-            builder.keep(id);
-            if let Some(object) = changing {
-                builder.act(Op::Suspect, &[object]);
-            }
+            builder.map_regions(id, |builder, region| self.seq(builder, region, depth + 1));
         }
-    });
-    for var in made.iter() {
-        fresh.remove(var);
+        for var in made {
+            self.fresh.remove(&var);
+        }
+        ids
     }
-    region
+
+    fn classify(&mut self, body: &mut Body, id: NodeId, depth: usize) {
+        let node = &body.nodes[id];
+        let stored = self.stored_by(node);
+        let only_touches_first = stored.is_some() || matches!(node.op, Op::Load(_));
+        for var in node.uses().iter().skip(usize::from(only_touches_first)) {
+            self.fresh.remove(var);
+        }
+        let Some(stored) = stored else { return };
+        let container = self.fresh.get_mut(&node.subject());
+        let is_fresh = container.as_ref().is_some_and(|container| container.depth == depth);
+        if !is_fresh && body.ty(stored).has_objects() {
+            self.late_stores.push(LateStore { container: body.ty(node.subject()), stored: body.ty(stored) });
+        }
+        if let (Op::Store { key, initializes }, Some(container)) = (&mut body.nodes[id].op, container) {
+            *initializes = is_fresh && !container.stored.contains(key);
+            container.stored.push(*key);
+        }
+    }
+
+    fn stored_by(&self, node: &Node) -> Option<Var> {
+        match node.op {
+            Op::Store { .. } | Op::Builtin(BuiltinId::SET_FIELD, _) => Some(node.args.stored()),
+            Op::Builtin(id, _)
+                if let builtin = &self.module.program.catalog[id]
+                    && builtin.effects.has(Effects::MUTATES) =>
+            {
+                builtin.params.iter().position(|param| param.ty == Ty::Element).map(|at| node.args[at])
+            }
+            _ => None,
+        }
+    }
 }

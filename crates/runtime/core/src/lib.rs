@@ -26,7 +26,7 @@ pub use classes::class_table;
 pub use declare::{Argument, Element, Never, OrEnd, Parameter, Raw, Returned, Text, Typed};
 pub use either::Either;
 pub use failure::{Error, Failure};
-pub use heap::{HUGE_PAGE, Heap, Mark, Object, Visit};
+pub use heap::{HUGE_PAGE, Heap, Journey, Mark, Object, Visit};
 pub use map::{BeingWalked, Entries, Key, Map, MapWalk};
 pub use meguru_abi::{self as abi, image::ErrorKind};
 pub use methods::BUILTINS;

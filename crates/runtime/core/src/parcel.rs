@@ -1,14 +1,16 @@
 //! Cuts a value loose from its world, so that another can take it.
 //!
 //! What only the message holds is moved, and the rest is copied, object by object: a unique array stays where it is
-//! even if a shared string travels beside it.
+//! even if a shared string travels beside it. Each cell then leaves the sender's pages, and enters the receiver's. The
+//! large blocks of arrays, maps and strings are not copied for that.
 
-use crate::heap::{Mark, Object};
+use crate::heap::{Direction, Mark, Object};
 use crate::record::fields_of;
 use crate::world::{Counted, Crossing, Outcome, Value, World};
 use foldhash::{HashMap, HashSet};
 use meguru_abi::image::{ClassKind, ErrorKind};
 use meguru_abi::{self as abi, class};
+use smallvec::SmallVec;
 use std::collections::VecDeque;
 
 /// A longer path is shown by its two ends.
@@ -18,22 +20,9 @@ const LONGEST_PATH: usize = 12;
 type Part = Object<'static>;
 
 /// A value whose objects no world refers to. Unless it is opened, they are never freed.
-pub struct Parcel {
-    value: abi::Value,
-    objects: usize,
-    notes: Option<Box<Notes>>,
-}
+pub struct Parcel(abi::Value);
 
-/// What the receiver has to do, in the rare case that there is anything.
-#[derive(Default)]
-struct Notes {
-    /// Every cycle passes through one of these.
-    suspects: Vec<Part>,
-    /// The objects with a child that the receiver exchanges for its own.
-    exchanging: Vec<Part>,
-}
-
-// SAFETY: packing leaves no other reference to these objects, and any world may free any cell.
+// SAFETY: packing leaves no other reference to these objects, and none of them is in a page.
 unsafe impl Send for Parcel {}
 
 /// None for a class of the program, and for one that cannot cross.
@@ -59,7 +48,7 @@ impl Parcel {
     #[inline]
     pub fn pack(world: &World, value: Value, root: &str) -> Outcome<Self> {
         let Some(object) = value.as_object() else {
-            return Ok(Self { value: value.into_raw(), objects: 0, notes: None });
+            return Ok(Self(value.into_raw()));
         };
         // SAFETY: the value keeps all that it reaches alive, and nothing changes that during the search.
         unsafe {
@@ -83,44 +72,70 @@ impl Parcel {
         unsafe {
             let value = packer.detach(world, value, false);
             while let Some(Included { object, is_copy }) = packer.next.take().or_else(|| packer.pending.pop()) {
-                let mut is_exchanging = false;
-                replace_children(world, object, |child| {
-                    is_exchanging |= child.as_object().is_some_and(|child| is_exchanged(world, child));
-                    packer.detach(world, child, is_copy)
-                });
-                if is_exchanging {
-                    packer.notes.get_or_insert_default().exchanging.push(object);
-                }
+                replace_children(world, object, |child| packer.detach(world, child, is_copy));
             }
-            Self { value: value.into_raw(), objects: packer.objects, notes: packer.notes }
+            Self(carry(world, value, Direction::Out).into_raw())
         }
-    }
-
-    /// Whether opening it may give the cycle collector work.
-    #[inline]
-    pub fn may_hold_cycles(&self) -> bool {
-        self.notes.is_some()
     }
 
     /// Makes the value this world's.
     #[inline]
     pub fn open(self, world: &World) -> Value {
         // SAFETY: the parcel owns the value and all its parts, and every world of the process has the same classes.
+        unsafe { carry(world, Value::from_raw(self.0), Direction::In) }
+    }
+}
+
+/// Takes a value and all its parts out of the world's heap, or into it.
+///
+/// # Safety
+/// All the parts can cross, and nothing else refers to them.
+unsafe fn carry(world: &World, value: Value, direction: Direction) -> Value {
+    let mut carrier = Carrier { world, direction, pending: SmallVec::new(), shared: HashMap::default() };
+    // SAFETY: as the caller promises. Each reference is replaced once.
+    unsafe {
+        let carried = carrier.carry(value);
+        while let Some(holder) = carrier.pending.pop() {
+            replace_children(world, holder, |child| carrier.carry(child));
+        }
+        carried
+    }
+}
+
+struct Carrier<'w> {
+    world: &'w World,
+    direction: Direction,
+    /// Those that have been carried, while their children have not.
+    pending: SmallVec<[Part; 8]>,
+    /// The new place of each part with several references, by its old address.
+    shared: HashMap<u64, Part>,
+}
+
+impl Carrier<'_> {
+    /// # Safety
+    /// The value is a part, whose old cell may be gone if another reference has led there.
+    unsafe fn carry(&mut self, value: Value) -> Value {
+        let (world, raw) = (self.world, value.into_raw());
+        // SAFETY: the old cell is looked at only the first time, and the crossing is that of the object's class.
         unsafe {
-            let value = Value::from_raw(self.value);
-            if self.objects == 0 {
-                return value;
-            }
-            if let Some(notes) = self.notes {
-                for holder in notes.exchanging {
-                    replace_children(world, holder, |child| exchange(world, child));
+            let Some(old) = Object::from_value(raw) else { return Value::from_raw(raw) };
+            let new = self.shared.get(&old.word()).copied().unwrap_or_else(|| {
+                let crossing = crossing(world, old);
+                let new = world.heap.carry(old, self.direction, |new, journey| {
+                    if let Some(crossing) = crossing {
+                        (crossing.travel)(new, journey);
+                    }
+                });
+                if new.count() > 1 {
+                    self.shared.insert(old.word(), new);
                 }
-                for object in notes.suspects {
-                    world.heap.add_suspect(object);
+                if new.class() != class::STRING && !is_exchanged(world, new) {
+                    self.pending.push(new);
                 }
-            }
-            world.heap.adopt(self.objects);
-            exchange(world, value)
+                new
+            });
+            let value = Value::from_word(new.word());
+            if self.direction == Direction::In { exchange(world, value) } else { value }
         }
     }
 }
@@ -144,8 +159,6 @@ struct Packer {
     pending: Vec<Included>,
     /// The originals that may be met again, by address.
     copies: HashMap<u64, Copied>,
-    objects: usize,
-    notes: Option<Box<Notes>>,
 }
 
 impl Packer {
@@ -173,9 +186,6 @@ impl Packer {
                 None => copy_declared(world, &value, original),
             };
             let copy = copied.as_object().expect("the copy of an object is an object").unbound();
-            if original.is_suspected() && !is_exchanged(world, original) {
-                self.notes.get_or_insert_default().suspects.push(copy);
-            }
             // With only its holder and the holder's copy referring to it, no other path leads here.
             if !(holder_is_copy && original.count() == 2) {
                 self.copies.insert(original.word(), Copied { _original: value, copy });
@@ -186,7 +196,6 @@ impl Packer {
     }
 
     fn include(&mut self, object: Part, is_copy: bool) {
-        self.objects += 1;
         if object.class() != class::STRING {
             self.pending.extend(self.next.replace(Included { object, is_copy }));
         }

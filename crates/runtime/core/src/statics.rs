@@ -6,7 +6,7 @@ use crate::world::{Counted, Value, World};
 use std::cell::Cell;
 
 /// A literal never looks unique, and is freed only with its world.
-const LITERAL_REFERENCES: u32 = 1 << 30;
+const LITERAL_REFERENCES: u64 = 1 << 30;
 
 /// How many objects a world has allocated, freed and built in the cell of another.
 #[derive(Clone, Copy, Debug)]

@@ -122,7 +122,7 @@ impl Chain {
                 reply = refuse(world, ErrorKind::StackOverflow, "too many calls or delegations are suspended");
             } else {
                 // SAFETY: the frame is spent, and leaves the chain.
-                unsafe { world.heap.free_object(frame, class.size as usize) };
+                unsafe { world.heap.free_object(frame) };
                 *self = rest;
             }
         }
@@ -285,9 +285,6 @@ unsafe fn copy_variable(world: &World, cell: Object, copies: &mut CopiedVariable
         for child in class.counted.iter().filter_map(|field| Object::from_value(copy.field(field))) {
             child.add_references(1);
         }
-        if cell.is_suspected() {
-            world.heap.add_suspect(copy);
-        }
         if cell.count() > 1 {
             copies.push((cell.word(), copy));
         }
@@ -363,21 +360,4 @@ pub fn stack_is_full(world: &World) -> bool {
 #[cold]
 pub fn stack_overflow(world: &World) -> Signal {
     world.throw(ErrorKind::StackOverflow, "generators, continuations or tasks are nested too deeply")
-}
-
-/// Tells the cycle collector that an object has taken in references.
-///
-/// # Safety
-/// This may collect, so no object is being changed.
-#[inline(always)]
-pub unsafe fn suspect(world: &World, object: Object) {
-    #[cold]
-    unsafe fn suspect_now(world: &World, object: Object) {
-        // SAFETY: as the caller promises.
-        unsafe { world.heap.suspect(object) };
-    }
-    if !object.is_suspected() {
-        // SAFETY: as the caller promises.
-        unsafe { suspect_now(world, object) };
-    }
 }

@@ -4,7 +4,7 @@ use crate::control::{Scheduled, fill};
 use crate::queue::Queue;
 use crate::reply::Reply;
 use crate::wait::{self, Wait};
-use crate::{cancellation, chain, peer};
+use crate::{cancellation, peer};
 use meguru_core::{
     Element, ErrorKind, Handle, Native, OrEnd, Outcome, Signal, Trace, Tracing, Value, Visit, World, builtins,
 };
@@ -104,10 +104,6 @@ builtins! {
             return Err(refusal(world));
         }
         let Element(value) = value;
-        if value.as_object().is_some() {
-            // SAFETY: the buffer, which can close a cycle, has not been changed yet.
-            unsafe { chain::suspect(world, channel.object()) };
-        }
         if channel.has_room() || !channel.receivers.is_empty() {
             channel.deliver(world, value, VecDeque::push_back);
             return Ok(());

@@ -40,15 +40,13 @@ unsafe impl Trace for Continuation {
         unsafe { self.rest.peek().chain.trace(visit) }
     }
 
-    fn rescue(&self) -> bool {
+    const RESCUE: Option<fn(&Self)> = Some(|continuation| {
         // SAFETY: it only reads.
-        let has_handlers = World::with_current(|world| unsafe { self.rest.peek() }.chain.has_handlers(world));
-        if has_handlers {
-            self.spent.set(true);
-            self.rest.take().abandon_here();
+        if World::with_current(|world| unsafe { continuation.rest.peek() }.chain.has_handlers(world)) {
+            continuation.spent.set(true);
+            continuation.rest.take().abandon_here();
         }
-        has_handlers
-    }
+    });
 }
 
 impl Drop for Continuation {

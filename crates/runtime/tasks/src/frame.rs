@@ -88,7 +88,7 @@ unsafe extern "C" fn resume_native<T: NativeFrame>(world: *const World, frame: u
         match frame.read::<T>(header::SIZE as u32).resume(world, Reply::from_raw(abi::Value { tag, bits })) {
             Resumed::Spent(reply) => {
                 if reply.is_suspend() {
-                    world.heap.free_object(frame, Handle::<T>::SIZE);
+                    world.heap.free_object(frame);
                 }
                 reply.into_raw()
             }

@@ -31,15 +31,13 @@ unsafe impl Trace for Generator {
         if self.running.get() { 0 } else { unsafe { self.chain.peek().trace(visit) } }
     }
 
-    fn rescue(&self) -> bool {
+    const RESCUE: Option<fn(&Self)> = Some(|generator| {
         // SAFETY: it only reads.
-        let has_handlers = World::with_current(|world| unsafe { self.chain.peek() }.has_handlers(world));
-        if self.running.get() || !has_handlers {
-            return false;
+        let has_handlers = |world: &World| unsafe { generator.chain.peek() }.has_handlers(world);
+        if !generator.running.get() && World::with_current(has_handlers) {
+            Suspended::from(generator.chain.take()).abandon_here();
         }
-        Suspended::from(self.chain.take()).abandon_here();
-        true
-    }
+    });
 }
 
 impl Drop for Generator {
@@ -59,6 +57,8 @@ macro_rules! holds_generator {
 
         // SAFETY: it owns the generator, and only drops it.
         unsafe impl Trace for $frame {
+            const IS_PART: bool = true;
+
             unsafe fn trace(&self, visit: Visit) -> usize {
                 visit(self.$field.object());
                 0
@@ -142,17 +142,12 @@ fn advance(world: &World, generator: &Handle<Generator>, reply: Reply) -> Reply 
     let mut chain = generator.chain.take();
     let result = chain.drive(world, reply);
     generator.chain.set(chain);
-    if result.has_yielded() { pause(world, generator, result) } else { settle(world, generator.borrowed(), result) }
+    if result.has_yielded() { pause(generator, result) } else { settle(world, generator.borrowed(), result) }
 }
 
 #[inline(always)]
-fn pause(world: &World, generator: &Handle<Generator>, yielded: Reply) -> Reply {
+fn pause(generator: &Handle<Generator>, yielded: Reply) -> Reply {
     generator.running.set(false);
-    // Its frames have taken in new references, one of which may be its own.
-    if generator.object().count() > 1 {
-        // SAFETY: the frames are at rest.
-        unsafe { chain::suspect(world, generator.object()) };
-    }
     yielded.into_yielded()
 }
 
@@ -172,7 +167,7 @@ fn settle(world: &World, generator: Borrowed<Handle<Generator>>, mut result: Rep
         generator.chain.set(chain);
     }
     if result.has_yielded() {
-        return pause(world, &generator, result);
+        return pause(&generator, result);
     }
     generator.running.set(false);
     if result.is_signal() {

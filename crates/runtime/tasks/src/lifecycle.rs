@@ -150,7 +150,7 @@ pub unsafe fn start_world(world: &World, mailbox: Arc<Mailbox>, body: Parcel) ->
     // The frame follows the thread, so that it is still here if there is no thread to be had.
     let (sender, receiver) = std::sync::mpsc::sync_channel(1);
     let worker = move |whole: Box<ScheduledWorld>| {
-        let body = peer::open(&whole.world, receiver.recv().expect("the starter sends the frame"));
+        let body = Parcel::open(receiver.recv().expect("the starter sends the frame"), &whole.world);
         // SAFETY: as the caller promises.
         run_worker(whole, unsafe { Frame::from_value(body) });
     };

@@ -119,7 +119,7 @@ impl Peer {
         drop(state);
         let mut stored = self.mailbox.outcome();
         self.has_sole_outcome.set(self.mailbox.handles.load(SeqCst) == 1);
-        let outcome = stored.take().map_or(Value::NULL, |parcel| open(world, parcel));
+        let outcome = stored.take().map_or(Value::NULL, |parcel| parcel.open(world));
         if !self.has_sole_outcome.get() {
             *stored = Some(pack_outcome(world, outcome.clone()).parcel);
         }
@@ -167,8 +167,6 @@ pub struct Neighbours {
     inbox: Cell<Option<Handle<Channel>>>,
     /// Empty, and kept for its capacity.
     batch: Cell<Vec<Parcel>>,
-    /// A message may have brought cycles. The receiver may store nothing, and so never give the collector its turn.
-    has_new_suspects: Cell<bool>,
 }
 
 impl Neighbours {
@@ -190,16 +188,8 @@ impl Neighbours {
     }
 }
 
-#[inline]
-pub fn open(world: &World, parcel: Parcel) -> Value {
-    if parcel.may_hold_cycles() {
-        world.control().neighbours.has_new_suspects.set(true);
-    }
-    parcel.open(world)
-}
-
 pub fn discard(world: &World, parcel: Parcel) {
-    open(world, parcel);
+    parcel.open(world);
 }
 
 pub struct PackedOutcome {
@@ -260,8 +250,6 @@ pub fn discard_unwanted_outcome(world: &World, mailbox: &Mailbox) {
 fn observe(world: &World, peer: &Handle<Peer>) -> Option<Outcome<Value>> {
     if peer.outcome.get().is_none() {
         let outcome = peer.fetch_outcome(world)?;
-        // SAFETY: the handle is on this heap.
-        unsafe { world.heap.add_suspect(peer.object()) };
         peer.outcome.get_or_init(|| outcome);
     }
     let outcome = peer.outcome.get()?;
@@ -308,16 +296,14 @@ fn cached<T>(cache: &Cell<Option<Handle<T>>>, make: impl FnOnce() -> Handle<T>) 
 /// Moves the waiting messages into the inbox. If a receiver is left without one, the next signals this world.
 pub fn collect_messages(world: &World) {
     let (inbox, neighbours) = (world_inbox(world), &world.control().neighbours);
-    if neighbours.has_new_suspects.take() {
-        // SAFETY: no object is being changed.
-        unsafe { world.heap.suspect(inbox.object()) };
-    }
+    // SAFETY: no object is being changed. Messages bring cycles, and the receiver may make no object of its own.
+    unsafe { world.heap.collect_if_due() };
     let mut batch = neighbours.batch.take();
     loop {
         let is_closed = neighbours.shared.post.collect(&neighbours.mailbox, &mut batch);
         let had_none = batch.is_empty();
         for parcel in batch.drain(..) {
-            inbox.deliver(world, open(world, parcel), VecDeque::push_back);
+            inbox.deliver(world, parcel.open(world), VecDeque::push_back);
         }
         if is_closed {
             inbox.shut(world);

@@ -8,7 +8,6 @@ use crate::queue::{Links, Queue};
 use crate::reply::Reply;
 use crate::scope::{self, Scope};
 use crate::wait::{self, Wait};
-use meguru_abi::class;
 use meguru_core::host::signals;
 use meguru_core::{
     Counted, Element, ErrorKind, Failure, Handle, Native, Outcome, Peek, Signal, Trace, Tracing, Visit, World, builtins,
@@ -141,8 +140,6 @@ fn turn_back(world: &World, request: Request) -> Reply {
 fn finish(world: &World, task: Link<Task>, result: Reply) {
     let control = world.control();
     let has_failed = cancellation::leave_cancelled_chain(&result).is_some();
-    let may_close_cycle =
-        !result.is_signal() && result.as_object().is_some_and(|object| object.class() != class::STRING);
     task.state.set(State::Done);
     fill(&task.value, result);
     control.unfinished.update(|count| count - 1);
@@ -154,13 +151,8 @@ fn finish(world: &World, task: Link<Task>, result: Reply) {
         wait::wake(world, awaiter, observe(world, &task));
     }
     scope::discharge(world, task, has_failed);
-    // SAFETY: no object is being changed. The task is done and in no list, so the scheduler gives up its reference.
-    unsafe {
-        if may_close_cycle && task.object().count() > 1 {
-            chain::suspect(world, task.object());
-        }
-        drop(Handle::<Task>::from_raw(task.raw()));
-    }
+    // SAFETY: the task is done and in no list, so the scheduler gives up its reference.
+    drop(unsafe { Handle::<Task>::from_raw(task.raw()) });
 }
 
 /// What awaiting a finished task gives or throws.

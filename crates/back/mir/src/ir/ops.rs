@@ -70,6 +70,8 @@ pub enum BoxCall {
     Allocate {
         size: u32,
         class: u16,
+        /// It may be on a cycle. Making such an object gives the collector its turn.
+        is_tracked: bool,
     },
     /// The same, in a place of its own in the stack frame.
     Reserve {
@@ -87,7 +89,7 @@ pub enum Barrier {
     Retain {
         is_pointer: bool,
     },
-    /// With a `leaf` size, the object is known to be just a cell of that size, which holds no references.
+    /// With a `leaf` size, the object is known to be just a cell of at most that size, which holds no references.
     Release {
         is_pointer: bool,
         leaf: Option<u16>,
@@ -103,8 +105,8 @@ pub enum Barrier {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Safepoint {
     StackExhausted,
-    /// Lists its operand as a root for the cycle collector, which may then run.
-    Suspect,
+    /// Runs the cycle collector if that is due.
+    Collect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ use crate::build::Build;
 use crate::ir::*;
 use meguru_abi::{BuiltinId, header};
 
-const COUNT: Access = Access { offset: header::COUNT, bytes: 4, places: Places::VOLATILE, is_length: false };
+const HEADER: Access = Access::word(0, Places::VOLATILE);
 
 impl Legalizer<'_> {
     /// `value` is a word, or a tag and its bits.
@@ -49,31 +49,23 @@ impl Legalizer<'_> {
         self.finish_at(done, &[]);
     }
 
+    /// Gives the new header.
     fn change_count(&mut self, object: Value, by: i64) -> Value {
-        let count = self.load(object, COUNT, Ty::Int);
-        let changed = self.binary_with(BinOp::Add, count, by as u64);
-        self.store(object, COUNT, changed);
+        let header = self.load(object, HEADER, Ty::Int);
+        let changed = self.binary_with(BinOp::Add, header, header::ONE.wrapping_mul(by as u64));
+        self.store(object, HEADER, changed);
         changed
     }
 
     fn release(&mut self, object: Value, leaf: Option<u16>, done: Block) {
-        let (count, last) = (self.change_count(object, -1), self.new_block(&[], leaf.is_none()));
-        self.branch(count, done, last);
+        let (header, last) = (self.change_count(object, -1), self.new_block(&[], leaf.is_none()));
+        let is_dead = self.compare_with(Compare::UnsignedLt, header, header::ONE);
+        self.branch(is_dead, last, done);
         self.enter(last);
         if let Some(size) = leaf {
             self.free(object, size.into());
         } else {
             self.call_runtime(BuiltinId::DESTROY, &[object]);
         }
-    }
-
-    pub(super) fn suspect(&mut self, object: Value) {
-        let (done, first_time) = (self.new_block(&[], false), self.cold_block());
-        let flags = self.load(object, Access { offset: header::FLAGS, bytes: 2, ..COUNT }, Ty::Int);
-        let is_listed = self.binary_with(BinOp::And, flags, header::SUSPECTED.into());
-        self.branch(is_listed, done, first_time);
-        self.enter(first_time);
-        self.call_runtime(BuiltinId::SUSPECT, &[object]);
-        self.finish_at(done, &[]);
     }
 }

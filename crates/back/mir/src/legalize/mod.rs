@@ -115,13 +115,13 @@ impl Legalizer<'_> {
                 return Some(self.divide(op, left, right));
             }
             (Op::BoxCall(BoxCall::StringByte), &[address, text]) => return Some(self.string_byte(address, text)),
-            (Op::BoxCall(BoxCall::Allocate { size, class }), spare) => {
-                return Some(self.allocate(size, class, spare.first().copied()));
+            (Op::BoxCall(BoxCall::Allocate { size, class, is_tracked }), spare) => {
+                return Some(self.allocate(size, class, is_tracked, spare.first().copied()));
             }
             (Op::BoxCall(BoxCall::Reserve { size, class }), _) => return Some(self.reserve(size, class)),
             (Op::BoxCall(BoxCall::Free { size }), &[cell]) => self.free(cell, size),
             (Op::Barrier(barrier), value) => self.barrier(barrier, value),
-            (Op::Safepoint(Safepoint::Suspect), &[object]) => self.suspect(object),
+            (Op::Safepoint(Safepoint::Collect), _) => self.collect_if_due(),
             _ => self.current().insts.push(inst.clone()),
         }
         None

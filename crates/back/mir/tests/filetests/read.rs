@@ -184,7 +184,7 @@ impl<'t> Reader<'t> {
             ("TypeOp", name) => {
                 Op::TypeOp(variant(name, &[ToFloat, ToInt, ToBits, FromBits, Sqrt, Abs, Floor, Ceil, Select])?)
             }
-            ("Safepoint", name) => Op::Safepoint(variant(name, &[Safepoint::StackExhausted, Safepoint::Suspect])?),
+            ("Safepoint", name) => Op::Safepoint(variant(name, &[Safepoint::StackExhausted, Safepoint::Collect])?),
             ("Barrier", "Retain") => Op::Barrier(Barrier::Retain { is_pointer: self.flag("pointer") }),
             ("Barrier", "Release") => {
                 let leaf = self.note("leaf").map(number).transpose()?;
@@ -202,7 +202,11 @@ impl<'t> Reader<'t> {
             "StringByte" => BoxCall::StringByte,
             "Slot" => BoxCall::Slot { size: self.field("size")? },
             "Free" => BoxCall::Free { size: self.field("size")? },
-            "Allocate" => BoxCall::Allocate { size: self.field("size")?, class: self.field("class")? },
+            "Allocate" => BoxCall::Allocate {
+                size: self.field("size")?,
+                class: self.field("class")?,
+                is_tracked: self.field("is_tracked")?,
+            },
             "Reserve" => BoxCall::Reserve { size: self.field("size")?, class: self.field("class")? },
             _ if let Some(width) = name.strip_prefix("Load") => BoxCall::Load(self.access(width)?),
             _ if let Some(width) = name.strip_prefix("Store") => BoxCall::Store(self.access(width)?),

@@ -247,8 +247,6 @@ pub enum Op {
     Frame(CloneId),
     /// The value that this frame was resumed with. If that is a failure, it takes its error edge.
     Resumed,
-    /// Tells the cycle collector that the operand may be on a cycle.
-    Suspect,
     /// Runs the handlers of the generators and continuations that have been released.
     RunCancellations,
     /// Keeps the operands alive until here.
@@ -379,7 +377,6 @@ impl Op {
             | Builtin(..)
             | Frame(_)
             | Resumed
-            | Suspect
             | RunCancellations
             | Keep
             | Caught

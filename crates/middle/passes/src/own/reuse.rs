@@ -10,6 +10,8 @@ use rustc_hash::FxHashMap;
 struct Offer {
     spent: NodeId,
     size: u32,
+    /// Tracked objects have pages of their own.
+    is_tracked: bool,
 }
 
 /// The offers that are still open on every path to a point, or None where control does not come.
@@ -50,10 +52,15 @@ impl Pairing<'_> {
             let (body, node) = (&builder.body, &builder.body.nodes[id]);
             match node.op {
                 Op::Spent => {
-                    open.extend(cell_size(self.module, body.ty(node.subject())).map(|size| Offer { spent: id, size }))
+                    let ty = body.ty(node.subject());
+                    if let Some(size) = cell_size(self.module, ty) {
+                        let is_tracked = self.module.is_tracked_class(self.module.facts.types.atoms_of(ty)[0]);
+                        open.push(Offer { spent: id, size, is_tracked });
+                    }
                 }
                 Op::Construct { atom, .. } => {
-                    if let Some(at) = open.iter().rposition(|offer| offer.size == self.module.layouts.of[atom].size) {
+                    let wanted = (self.module.layouts.of[atom].size, self.module.is_tracked_class(atom));
+                    if let Some(at) = open.iter().rposition(|offer| (offer.size, offer.is_tracked) == wanted) {
                         let spent = open.remove(at).spent;
                         let cell: Var = body.nodes[spent].dst.unwrap_or_else(|| builder.body.new_var(Type::SPARE_CELL));
                         builder.body.nodes[spent].dst = Some(cell);

@@ -2,10 +2,8 @@
 
 mod storage;
 
-pub(crate) use storage::SMALLEST_CAPACITY;
-
 use crate::declare::Typed;
-use crate::heap::{Heap, Object, Visit};
+use crate::heap::{Heap, Journey, Object, Visit};
 use crate::world::{Borrowed, Carry, Counted, Descriptor, Handle, Native, Sending, Trace, Tracing, Value, World};
 use meguru_abi::signature::Ty;
 use meguru_abi::{self as abi, TAG_FLOAT, TAG_INT, TAG_WORD, class};
@@ -48,12 +46,13 @@ pub(crate) const DESCRIPTOR: Descriptor = {
     unsafe fn release(heap: &Heap, object: Object) {
         // SAFETY: the array is dead, so its references and its storage are ours to give up.
         unsafe {
-            let storage = Handle::<Array>::free(heap, object).0.into_inner();
+            let storage: Storage = object.read(abi::header::SIZE as u32);
             // The dying are destroyed last in, first out, so this frees the elements in order.
             for child in storage.traced().rev().filter_map(|element| Object::from_value(element)) {
                 heap.release_child(child);
             }
             storage.free(heap);
+            heap.free_object(object);
         }
     }
     let mut descriptor = Descriptor::of::<Array>();
@@ -75,10 +74,17 @@ unsafe impl Trace for Array {
     }
 }
 
-// SAFETY: it holds only its elements, and any world may free its storage.
+// SAFETY: it holds only its elements, and takes its storage along.
 unsafe impl Carry for Array {
     fn copy(&self, world: &World) -> Self {
-        self.copy_range(world, 0..self.len())
+        let copy = Self::of(Storage::with_room(&world.heap, self.kind(), 0, self.len().max(1)));
+        copy.fill_from(self, 0..self.len());
+        copy
+    }
+
+    unsafe fn travel(&mut self, journey: &Journey) {
+        // SAFETY: as the caller promises.
+        unsafe { self.0.get_mut().travel(journey) }
     }
 
     unsafe fn replace_children(&mut self, world: &World, replace: &mut dyn FnMut(Value) -> Value) {
@@ -124,32 +130,53 @@ impl Array {
     /// An empty array with room for `capacity` elements, which is not 0, and whose first is likely to have tag `kind`.
     #[inline(always)]
     pub(crate) fn expecting(world: &World, kind: u64, capacity: usize) -> Handle<Self> {
-        Handle::new(world, Self::of(Storage::with_room(&world.heap, kind, 0, capacity)))
-    }
-
-    /// `count` references to `value`. There must be fewer than 2^31, as a count has 32 bits.
-    pub fn filled(world: &World, count: usize, value: &Value) -> Handle<Self> {
-        assert!(count < 1 << 31);
-        if let Some(object) = value.as_object() {
-            object.add_references(count as u32);
+        if capacity > abi::array::MOST_INLINE || kind == abi::array::MIXED {
+            return Handle::new(world, Self::of(Storage::with_room(&world.heap, kind, 0, capacity)));
         }
-        Handle::new(world, Self::of(Storage::filled(&world.heap, count, value.raw())))
+        // SAFETY: the cell has room for the storage, and for the elements after it.
+        unsafe {
+            let object = world.heap.new_object(class::ARRAY, abi::array::TAIL as usize + 8 * capacity);
+            let data = object.cell().add(abi::array::TAIL as usize).cast();
+            object.write(abi::header::SIZE as u32, Storage::inline(kind, data, capacity));
+            Handle::from_object(object)
+        }
     }
 
-    fn copy_range(&self, world: &World, range: Range<usize>) -> Self {
-        // SAFETY: copying reaches no other array, and this one keeps the elements alive.
+    /// `count` references to `value`.
+    #[inline(always)]
+    pub fn filled(world: &World, count: usize, value: &Value) -> Handle<Self> {
+        if count == 0 {
+            return Self::create(world);
+        }
+        let array = Self::expecting(world, value.raw().tag, count);
+        if let Some(object) = value.as_object() {
+            object.add_references(count as u64);
+        }
+        // SAFETY: the references have been counted.
+        unsafe { array.with(|storage| storage.fill(count, value.raw())) };
+        array
+    }
+
+    /// This array is new, of the source's kind, and has room for the range.
+    fn fill_from(&self, source: &Self, range: Range<usize>) {
+        // SAFETY: the two are distinct, and the source keeps the elements alive.
         unsafe {
-            let copy = self.with(|storage| storage.slice(&world.heap, range));
-            for child in copy.traced().filter_map(|element| Object::from_value(element)) {
+            let storage = &mut *self.0.get();
+            storage.fill_from(&*source.0.get(), range);
+            for child in storage.traced().filter_map(|element| Object::from_value(element)) {
                 child.add_references(1);
             }
-            Self::of(copy)
         }
     }
 
     /// A new array with the elements in `range`.
     pub fn slice(&self, world: &World, range: Range<usize>) -> Handle<Self> {
-        Handle::new(world, self.copy_range(world, range))
+        if range.is_empty() {
+            return Self::create(world);
+        }
+        let copy = Self::expecting(world, self.kind(), range.len());
+        copy.fill_from(self, range);
+        copy
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Where the elements of an array lie, as [`abi::array`] says. Spare room at the front makes it a queue as well as a
 //! stack. To the storage an element is only bits: it counts no references.
 
-use crate::heap::Heap;
+use crate::heap::{Heap, Journey};
 use crate::host::memory::out_of_memory;
 use meguru_abi::array::MIXED;
 use meguru_abi::{self as abi, TAG_FLOAT, TAG_INT, TAG_WORD, Value, header};
@@ -10,7 +10,7 @@ use std::mem::offset_of;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-pub const SMALLEST_CAPACITY: usize = 4;
+use abi::array::SMALLEST_CAPACITY;
 
 #[repr(C)]
 pub(super) struct Storage {
@@ -22,7 +22,9 @@ pub(super) struct Storage {
     kind: u64,
     tags: NonNull<u8>,
     /// The spare elements before `data` and `tags`.
-    front: usize,
+    front: u32,
+    /// The elements lie in the array's own cell.
+    is_inline: bool,
 }
 
 const _: () = {
@@ -32,6 +34,9 @@ const _: () = {
     assert!(start + offset_of!(Storage, data) == abi::array::DATA as usize);
     assert!(start + offset_of!(Storage, capacity) == abi::array::CAPACITY as usize);
     assert!(start + offset_of!(Storage, kind) == abi::array::KIND as usize);
+    assert!(start + offset_of!(Storage, front) == abi::array::PLACEMENT as usize);
+    assert!(1 << (8 * (offset_of!(Storage, is_inline) - offset_of!(Storage, front))) == abi::array::INLINE);
+    assert!(start + size_of::<Storage>() == abi::array::TAIL as usize);
     assert!(start + offset_of!(Storage, tags) == abi::array::TAGS as usize);
 };
 
@@ -44,7 +49,15 @@ impl Storage {
         kind: TAG_WORD,
         tags: NonNull::dangling(),
         front: 0,
+        is_inline: false,
     };
+
+    /// # Safety
+    /// `data` is room for `capacity` elements in the array's own cell, and the kind is not `MIXED`.
+    #[inline(always)]
+    pub unsafe fn inline(kind: u64, data: NonNull<u64>, capacity: usize) -> Self {
+        Self { kind, data, capacity, is_inline: true, ..Self::EMPTY }
+    }
 
     /// Room for elements of a known kind. `capacity` is not 0.
     #[inline(always)]
@@ -62,38 +75,31 @@ impl Storage {
         storage
     }
 
-    pub fn filled(heap: &Heap, count: usize, value: Value) -> Self {
-        if count == 0 {
-            return Self::EMPTY;
-        }
-        let mut storage = Self::with_room(heap, value.tag, 0, count);
+    /// It is empty, of the value's kind, and has room for `count` elements.
+    #[inline(always)]
+    pub fn fill(&mut self, count: usize, value: Value) {
+        assert!(count <= self.capacity && self.kind == value.tag);
         // SAFETY: there is room for `count` elements.
         unsafe {
             for index in 0..count {
-                storage.data.add(index).write(value.bits);
+                self.data.add(index).write(value.bits);
             }
-            storage.set_length(count);
+            self.set_length(count);
         }
-        storage
     }
 
-    pub fn slice(&self, heap: &Heap, range: Range<usize>) -> Self {
-        if range.is_empty() { Self::EMPTY } else { self.copy_storage(heap, range.clone(), 0, range.len()) }
-    }
-
+    /// It is empty, of the source's kind, and has room for the range.
     #[inline(always)]
-    fn copy_storage(&self, heap: &Heap, range: Range<usize>, front: usize, capacity: usize) -> Self {
-        assert!(range.end <= self.length && range.len() <= capacity);
-        let mut copy = Self::with_room(heap, self.kind, front, capacity);
-        // SAFETY: both ranges were just checked, and the storage is new.
+    pub fn fill_from(&mut self, source: &Self, range: Range<usize>) {
+        assert!(range.end <= source.length && range.len() <= self.capacity && self.kind == source.kind);
+        // SAFETY: both ranges were just checked, and two storages do not overlap.
         unsafe {
-            copy.data.copy_from_nonoverlapping(self.data.add(range.start), range.len());
+            self.data.copy_from_nonoverlapping(source.data.add(range.start), range.len());
             if self.kind == MIXED {
-                copy.tags.copy_from_nonoverlapping(self.tags.add(range.start), range.len());
+                self.tags.copy_from_nonoverlapping(source.tags.add(range.start), range.len());
             }
-            copy.set_length(range.len());
+            self.set_length(range.len());
         }
-        copy
     }
 
     #[inline]
@@ -192,7 +198,7 @@ impl Storage {
         }
         // SAFETY: the block has a byte for each element that the array has room for.
         unsafe {
-            self.tags = heap.take_block(tags_size(self.front + self.capacity)).add(self.front);
+            self.tags = heap.take_block(tags_size(self.front() + self.capacity)).add(self.front());
             self.tags.write_bytes(self.kind as u8, self.length);
         }
         self.kind = MIXED;
@@ -213,8 +219,8 @@ impl Storage {
     fn grow(&mut self, heap: &Heap) {
         // While it is small, moving an array costs more than the room that it leaves unused.
         let capacity = (if self.length < 64 { 4 } else { 2 } * self.length).max(SMALLEST_CAPACITY);
-        if self.front > 0 || self.capacity == 0 {
-            return self.relocate(heap, self.front.min(self.length / 2), capacity);
+        if self.front > 0 || self.capacity == 0 || self.is_inline {
+            return self.relocate(heap, self.front().min(self.length / 2), capacity);
         }
         // SAFETY: the blocks have these sizes, and start at the first element.
         unsafe {
@@ -227,7 +233,8 @@ impl Storage {
     }
 
     fn relocate(&mut self, heap: &Heap, front: usize, capacity: usize) {
-        let moved = self.copy_storage(heap, 0..self.length, front, capacity);
+        let mut moved = Self::with_room(heap, self.kind, front, capacity);
+        moved.fill_from(self, 0..self.length);
         std::mem::replace(self, moved).free(heap);
     }
 
@@ -236,19 +243,42 @@ impl Storage {
         // SAFETY: the blocks start `front` elements back and have these sizes, and the storage is gone after this.
         unsafe {
             self.move_start(-(self.front as isize));
-            if self.capacity > 0 {
+            if self.capacity > 0 && !self.is_inline {
                 heap.return_block(self.data.cast(), data_size(self.capacity));
-                if self.kind == MIXED {
-                    heap.return_block(self.tags, tags_size(self.capacity));
-                }
+            }
+            if self.capacity > 0 && self.kind == MIXED {
+                heap.return_block(self.tags, tags_size(self.capacity));
             }
         }
+    }
+
+    /// # Safety
+    /// The journey is that of its array.
+    pub unsafe fn travel(&mut self, journey: &Journey) {
+        let front = self.front as isize;
+        // SAFETY: the blocks start `front` elements back and have these sizes.
+        unsafe {
+            self.move_start(-front);
+            if self.is_inline {
+                self.data = journey.inner(self.data.cast()).cast();
+            } else if self.capacity > 0 {
+                self.data = journey.block(self.data.cast(), data_size(self.capacity)).cast();
+            }
+            if self.capacity > 0 && self.kind == MIXED {
+                self.tags = journey.block(self.tags, tags_size(self.capacity));
+            }
+            self.move_start(front);
+        }
+    }
+
+    fn front(&self) -> usize {
+        self.front as usize
     }
 
     /// Moves the first element's place within the storage, leaving the length to the caller.
     ///
     /// # Safety
-    /// It moves back by at most `front`, and forward by at most `capacity`.
+    /// It moves back by at most `front`, and forward by at most `capacity` and what `front` can count.
     #[inline]
     unsafe fn move_start(&mut self, by: isize) {
         // SAFETY: as the caller promises.
@@ -258,7 +288,7 @@ impl Storage {
                 self.tags = self.tags.offset(by);
             }
         }
-        self.front = self.front.wrapping_add_signed(by);
+        self.front = self.front.wrapping_add(by as u32);
         self.capacity = self.capacity.wrapping_add_signed(-by);
     }
 
@@ -297,7 +327,7 @@ impl Storage {
         let removed = self.get(index)?;
         // SAFETY: it loses one element, at whichever end the gap has been moved to.
         unsafe {
-            if index < self.length / 2 {
+            if index < self.length / 2 && self.front < u32::MAX {
                 self.copy_within(0..index, 1);
                 self.move_start(1);
             } else {
@@ -318,7 +348,7 @@ impl Storage {
         } else {
             self.admit(heap, value.tag);
             if self.front == 0 {
-                self.relocate(heap, length, self.capacity.min(length + length / 2));
+                self.relocate(heap, length.min(u32::MAX as usize), self.capacity.min(length + length / 2));
             }
             // SAFETY: there is room at the front, which is filled at once.
             unsafe {

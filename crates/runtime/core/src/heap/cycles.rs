@@ -1,201 +1,239 @@
-//! Collects cycles by trial deletion (Bacon and Rajan, "Concurrent Cycle Collection in Reference Counted Systems").
+//! Collects cycles by subtracting inner references (Christopher, "Reference Count Garbage Collection", 1984).
 //!
-//! A cycle is closed by a store, so the roots here are the objects that were stored into, for as long as they live.
-//! That keeps releases free of a barrier. Each trace is paid for by the suspects or bytes that are new since the last.
+//! Objects whose types allow a cycle are *tracked*: they have pages of their own, where they can be found without any
+//! list or barrier. Take any set of them, and take from each count the references that come from within the set. What
+//! is still counted is held from outside; all that it reaches lives, and the rest is garbage.
 
-use super::layout::Layout;
 use super::object::flag;
+use super::pages::Page;
 use super::{Heap, Object};
-use meguru_abi::header;
 
-const FEWEST_NEW_SUSPECTS: usize = 10_000;
-const FEWEST_NEW_BYTES: isize = 8 << 20;
-/// The growth, in bytes, that pays for tracing one living object or element again.
-const BYTES_PER_STEP: isize = 32;
+type Part = Object<'static>;
 
-pub(super) struct Collector {
-    /// Each is alive or a zombie.
-    suspects: Vec<Object<'static>>,
-    /// The lengths of the list at which to remove its zombies, and to trace if that leaves as many.
-    purge_at: usize,
-    trace_at: usize,
-    /// The least that the heap has taken since the last trace, and by how much it may exceed that before the next.
-    lowest_taken: isize,
-    allowed_growth: isize,
+/// Loose objects are always examined.
+pub(super) enum Scope {
+    Pages(Vec<&'static Page>),
+    Whole,
 }
 
-impl Default for Collector {
-    fn default() -> Self {
-        Self {
-            suspects: Vec::new(),
-            purge_at: FEWEST_NEW_SUSPECTS,
-            trace_at: FEWEST_NEW_SUSPECTS,
-            lowest_taken: 0,
-            allowed_growth: FEWEST_NEW_BYTES,
-        }
-    }
+/// In objects.
+pub(super) struct Findings {
+    pub garbage: usize,
+    pub living: usize,
 }
 
-struct Verdict {
-    /// The objects that only garbage refers to.
-    garbage: Vec<Object<'static>>,
-    /// The work that was spent on the others.
-    living_steps: usize,
+struct Trial<'h> {
+    heap: &'h Heap,
+    is_whole: bool,
+    pages: Vec<&'static Page>,
+    loose: Vec<Part>,
+}
+
+/// What has to be done for the garbage, apart from freeing its cells.
+#[derive(Default)]
+struct Estate {
+    natives: Vec<Part>,
+    weakly_held: Vec<Part>,
+    /// A reference to each, of the objects that are not on trial.
+    outsiders: Vec<Part>,
+}
+
+/// The objects of a page of tracked cells, whose flag tells them from the links of free cells.
+#[inline(always)]
+fn objects(page: &Page) -> impl Iterator<Item = Part> + use<> {
+    // SAFETY: only the first word is read before it is known to be a header.
+    page.cells().map(|cell| unsafe { Object::at(cell) }).filter(|object| object.has(flag::TRACKED))
 }
 
 impl Heap {
-    /// Notes that `object` may be on a cycle, and collects if that is due.
-    ///
-    /// # Safety
-    /// As for [`Self::add_suspect`] and [`Self::collect_cycles`].
-    #[inline]
-    pub unsafe fn suspect(&self, object: Object) {
-        // SAFETY: as the caller promises.
-        unsafe {
-            self.add_suspect(object);
-            self.collect_if_due();
-        }
-    }
-
-    /// Notes that `object` may be on a cycle.
-    ///
-    /// # Safety
-    /// The object is on this heap, and is not a string.
-    #[inline]
-    pub unsafe fn add_suspect(&self, object: Object) {
-        if !object.has(flag::SUSPECTED) {
-            object.set(flag::SUSPECTED);
-            // SAFETY: the cell of a suspect stays until it leaves the list.
-            self.collector.borrow_mut().suspects.push(unsafe { object.unbound() });
-        }
-    }
-
-    /// # Safety
-    /// As for [`Self::collect_cycles`].
-    #[inline]
-    pub unsafe fn collect_if_due(&self) {
-        let (mut collector, taken) = (self.collector.borrow_mut(), self.taken.get());
-        collector.lowest_taken = collector.lowest_taken.min(taken);
-        let has_grown = taken - collector.lowest_taken > collector.allowed_growth;
-        if has_grown || collector.suspects.len() >= collector.purge_at {
-            self.purge_zombies(&mut collector);
-            if has_grown || collector.suspects.len() >= collector.trace_at {
-                drop(collector);
-                // SAFETY: as the caller promises.
-                unsafe { self.collect_cycles() };
-            }
-        }
-    }
-
-    /// Frees every unreachable cycle, except those with handlers to run, which are queued to be cancelled.
-    ///
     /// # Safety
     /// No object is being built, changed or destroyed.
-    pub unsafe fn collect_cycles(&self) {
-        self.purge_zombies(&mut self.collector.borrow_mut());
-        let mut verdict = self.find_garbage();
-        let mut rescued = false;
-        for &object in &verdict.garbage {
-            if let Layout::Native(reclaim) = self.layouts.of(object.class()) {
-                // SAFETY: this is the function for the object's class.
-                rescued |= unsafe { (reclaim.rescue)(object) };
-            }
-        }
-        if rescued {
-            verdict = self.find_garbage();
-        }
-        // SAFETY: nothing else reaches the garbage. The extra count keeps garbage from destroying other garbage, and
-        // as a suspect each keeps its header.
-        unsafe {
-            for &object in &verdict.garbage {
-                object.add_references(1);
-                self.add_suspect(object);
-            }
-            for object in verdict.garbage {
-                self.destroy(object);
-            }
-        }
-        let collector = &mut self.collector.borrow_mut();
-        self.purge_zombies(collector);
-        collector.trace_at = collector.suspects.len() + verdict.living_steps.max(FEWEST_NEW_SUSPECTS);
-        collector.lowest_taken = self.taken.get();
-        collector.allowed_growth = (verdict.living_steps as isize * BYTES_PER_STEP).max(FEWEST_NEW_BYTES);
-    }
-
-    #[inline(never)]
-    fn purge_zombies(&self, collector: &mut Collector) {
-        collector.suspects.retain(|&object| {
-            let is_zombie = object.has(flag::ZOMBIE);
-            if is_zombie {
-                // SAFETY: only this list points to a zombie, which keeps its size after its header.
-                unsafe { self.return_block(object.cell(), object.read(header::SIZE as u32)) };
-            }
-            !is_zombie
-        });
-        collector.purge_at = collector.suspects.len() + collector.suspects.len().max(FEWEST_NEW_SUSPECTS);
-    }
-
-    /// Counts end as they began.
-    fn find_garbage(&self) -> Verdict {
-        let mut reached = self.subtract_inner_references();
-        let mut living_steps = 0;
-        let mut living = Vec::new();
-        let acquit = |object: Object<'static>, living: &mut Vec<_>| {
-            if object.has(flag::ON_TRIAL) {
-                object.clear(flag::ON_TRIAL);
-                living.push(object);
-            }
+    pub(super) unsafe fn collect(&self, scope: Scope) -> Findings {
+        let (is_whole, mut pages) = match scope {
+            Scope::Pages(pages) => (false, pages),
+            Scope::Whole => (true, self.pages.borrow().chunks.pages_in_use().collect()),
         };
-        for &object in &reached {
-            if object.count() > 0 {
-                acquit(object, &mut living);
-            }
-            while let Some(object) = living.pop() {
-                living_steps += 1 + self.for_each_container(object, |child| {
-                    child.add_references(1);
-                    acquit(child, &mut living);
-                });
-            }
+        pages.retain(|page| page.list.get().is_tracked() && !page.is_on_trial.replace(true));
+        let mut trial = Trial { heap: self, is_whole, pages, loose: Vec::new() };
+        let (mut estate, mut living) = trial.judge();
+        if estate.natives.iter().any(|&native| self.layouts.rescue(native.class()).is_some()) {
+            // SAFETY: the garbage has just been found.
+            unsafe { trial.offer_rescue(&estate.natives) };
+            (estate, living) = trial.judge();
         }
-        reached.retain(|object| object.has(flag::ON_TRIAL));
-        for &object in &reached {
-            object.clear(flag::ON_TRIAL);
-            self.for_each_container(object, |child| child.add_references(1));
-        }
-        Verdict { garbage: reached, living_steps }
+        // SAFETY: as above.
+        Findings { garbage: unsafe { trial.dispose(estate) }, living }
+    }
+}
+
+impl Trial<'_> {
+    #[inline(always)]
+    fn includes(&self, object: Object) -> bool {
+        // SAFETY: an object that is not loose is in a page, as a tracked one is never in a stack frame.
+        object.has(flag::TRACKED)
+            && (self.is_whole || object.has(flag::LOOSE) || unsafe { Page::of(object.cell()) }.is_on_trial.get())
     }
 
-    /// Puts all that the suspects reach on trial, each counting only its references from outside.
-    fn subtract_inner_references(&self) -> Vec<Object<'static>> {
-        let mut reached = self.collector.borrow().suspects.clone();
-        for object in &reached {
-            object.set(flag::ON_TRIAL);
+    #[inline(always)]
+    fn for_each_child(&self, object: Part, visit: impl FnMut(Part)) {
+        // SAFETY: a trial changes only headers, and a frame is reached only through what holds it at rest.
+        unsafe { self.heap.for_each_child(object, visit) };
+    }
+
+    #[inline(always)]
+    fn for_each_object(&self, mut visit: impl FnMut(Part)) {
+        for page in &self.pages {
+            for object in objects(page) {
+                visit(object);
+            }
         }
-        let mut next = 0;
-        while let Some(&object) = reached.get(next) {
-            next += 1;
-            self.for_each_container(object, |child| {
-                // SAFETY: `find_garbage` counts the reference again before anything else runs.
-                unsafe { child.decrement() };
-                if !child.has(flag::ON_TRIAL) {
-                    child.set(flag::ON_TRIAL);
-                    reached.push(child);
+        for &object in &self.loose {
+            visit(object);
+        }
+    }
+
+    /// Leaves the garbage with counts of 0, and the living without the references from the garbage. Gives their number.
+    fn judge(&mut self) -> (Estate, usize) {
+        self.loose =
+            self.heap.loose_tracked.borrow().iter().copied().filter(|object| object.has(flag::TRACKED)).collect();
+        let mut with_estates = Vec::new();
+        for &page in &self.pages {
+            if self.subtract_inner_references(objects(page)) {
+                with_estates.push(page);
+            }
+        }
+        self.subtract_inner_references(self.loose.iter().copied());
+        let living = self.restore_living();
+        self.loose.retain(|object| object.count() == 0);
+        let mut estate = Estate::default();
+        for object in with_estates.into_iter().flat_map(objects).chain(self.loose.iter().copied()) {
+            if object.count() == 0 {
+                self.add_to_estate(object, &mut estate);
+            }
+        }
+        (estate, living)
+    }
+
+    /// Tells whether any of the objects would leave more than its cell.
+    #[inline(always)]
+    fn subtract_inner_references(&self, objects: impl Iterator<Item = Part>) -> bool {
+        let mut leaves_more = false;
+        for object in objects {
+            leaves_more |= object.has(flag::WEAKLY_HELD) || self.heap.layouts.is_native(object.class());
+            self.for_each_child(object, |child| {
+                if self.includes(child) {
+                    // SAFETY: the reference is counted again, unless its holder is garbage.
+                    unsafe { child.decrement() };
+                } else {
+                    leaves_more = true;
                 }
             });
         }
-        reached
+        leaves_more
     }
 
-    /// Visits the children that have children: the only ones that can be on a cycle.
-    #[inline]
-    fn for_each_container(&self, object: Object, mut visit: impl FnMut(Object<'static>)) -> usize {
-        // SAFETY: a trace changes only headers, frees nothing, and reaches no frame.
-        unsafe {
+    /// An object is pushed when its count leaves 0, so none needs a mark.
+    fn restore_living(&self) -> usize {
+        let (mut pending, mut living) = (Vec::new(), 0);
+        self.for_each_object(|object| {
+            if object.count() > 0 {
+                pending.push(object);
+            }
+        });
+        while let Some(object) = pending.pop() {
+            living += 1;
             self.for_each_child(object, |child| {
-                if self.layouts.has_children(child.class()) {
-                    visit(child);
+                if self.includes(child) {
+                    if child.count() == 0 {
+                        pending.push(child);
+                    }
+                    child.add_references(1);
                 }
-            })
+            });
         }
+        living
+    }
+
+    fn add_to_estate(&self, garbage: Part, estate: &mut Estate) {
+        if garbage.has(flag::WEAKLY_HELD) {
+            estate.weakly_held.push(garbage);
+        }
+        if self.heap.layouts.is_native(garbage.class()) {
+            return estate.natives.push(garbage);
+        }
+        self.for_each_child(garbage, |child| {
+            if !self.includes(child) {
+                estate.outsiders.push(child);
+            }
+        });
+    }
+
+    /// Makes all counts true again, and lets each native keep what it must.
+    unsafe fn offer_rescue(&self, natives: &[Part]) {
+        let mut garbage = Vec::new();
+        self.for_each_object(|object| garbage.extend((object.count() == 0).then_some(object)));
+        for object in garbage {
+            self.for_each_child(object, |child| child.add_references(self.includes(child).into()));
+        }
+        for &native in natives {
+            if let Some(rescue) = self.heap.layouts.rescue(native.class()) {
+                // SAFETY: this is the function for the object's class, and it frees nothing.
+                unsafe { rescue(native) };
+            }
+        }
+    }
+
+    /// Gives the number of objects freed.
+    unsafe fn dispose(self, estate: Estate) -> usize {
+        let heap = self.heap;
+        for &target in &estate.weakly_held {
+            heap.clear_weak_reference(target);
+        }
+        // A native releases its children itself, so it gets their counts back. One more keeps garbage from dying twice.
+        for &native in &estate.natives {
+            native.set(flag::DOOMED);
+            self.for_each_child(native, |child| {
+                if self.includes(child) {
+                    if child.count() == 0 {
+                        child.set(flag::DOOMED);
+                        child.add_references(1);
+                    }
+                    child.add_references(1);
+                }
+            });
+        }
+        // SAFETY: only garbage refers to garbage, and a doomed object keeps its cell until all natives are destroyed.
+        unsafe {
+            for native in estate.natives {
+                heap.destroy(native);
+            }
+            let mut freed = self.loose.len();
+            for &object in &self.loose {
+                object.clear(flag::DOOMED);
+                heap.free_object(object);
+            }
+            // A page that held no garbage may have been emptied meanwhile.
+            for page in self.pages.into_iter().filter(|page| page.is_on_trial.take()) {
+                freed += heap.free_garbage(page);
+            }
+            for outsider in estate.outsiders {
+                heap.release(outsider);
+            }
+            freed
+        }
+    }
+}
+
+impl Heap {
+    unsafe fn free_garbage(&self, page: &'static Page) -> usize {
+        let mut freed = 0;
+        for object in objects(page).filter(|object| object.count() == 0 || object.has(flag::DOOMED)) {
+            // SAFETY: the object is garbage, and has given up all that it held.
+            unsafe { page.link(object.cell()) };
+            freed += 1;
+        }
+        self.freed.update(|count| count + u64::from(freed));
+        self.note_freed(page, freed);
+        freed as usize
     }
 }

@@ -1,7 +1,7 @@
 //! What the heap knows of each class: where its references are, and how to free it.
 
-use super::{Heap, LARGEST_CELL, Object};
-use meguru_abi::image::{Class, Field, Repr};
+use super::{Heap, Object};
+use meguru_abi::image::{Class, Field, Image, Repr};
 use meguru_abi::{ClassId, TAG_WORD};
 
 /// Is shown each object of which another holds a counted reference, once for each reference.
@@ -12,31 +12,38 @@ pub type Visit<'v> = &'v mut dyn FnMut(Object<'_>);
 pub(crate) struct Reclaim {
     /// Releases what a dead object holds, and frees its cell.
     pub release: unsafe fn(&Heap, Object),
-    /// Visits the children that could lead back to the object, and gives the number of places that it looked at.
-    /// None if there can be no such child.
+    /// Visits the children that could lead back to the object. None if there can be no such child.
     pub trace: Option<unsafe fn(Object, Visit) -> usize>,
-    /// Is offered an unreachable object before it is freed, and tells whether that made anything reachable again.
-    pub rescue: unsafe fn(Object) -> bool,
+    /// It is traced only as a part of what holds it, since its content is not always at rest.
+    pub is_part: bool,
+    /// Is offered an unreachable object before it is freed, and may make its children reachable again.
+    pub rescue: Option<unsafe fn(Object)>,
+}
+
+impl Reclaim {
+    pub const fn of_leaf(release: unsafe fn(&Heap, Object)) -> Self {
+        Self { release, trace: None, is_part: false, rescue: None }
+    }
 }
 
 /// Where the counted fields of a small class of the program are. Bit `n` stands for offset `8 * n`.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Plan {
-    /// 0 if the class has no plan.
-    pub size: u32,
+    pub exists: bool,
+    is_tracked: bool,
     words: u32,
     pairs: u32,
 }
 
 impl Plan {
     fn of(class: &Class) -> Self {
-        if class.size as usize > LARGEST_CELL {
+        if class.size > 8 * u32::BITS {
             return Self::default();
         }
         let mask = |repr| {
             class.fields.iter().filter(|field| field.repr == repr).fold(0, |mask, field| mask | 1 << (field.offset / 8))
         };
-        Self { size: class.size, words: mask(Repr::Word), pairs: mask(Repr::Pair) }
+        Self { exists: true, is_tracked: false, words: mask(Repr::Word), pairs: mask(Repr::Pair) }
     }
 
     /// # Safety
@@ -72,25 +79,31 @@ impl Plan {
 
 pub(super) enum Layout {
     Native(Reclaim),
-    Declared { size: u32, counted: Box<[Field]> },
+    Declared { counted: Box<[Field]> },
 }
 
 /// By class, from 0.
 pub(crate) struct Layouts {
     pub(super) plans: Box<[Plan]>,
     all: Box<[Layout]>,
+    natives: usize,
 }
 
 impl Layouts {
-    pub fn new(natives: &[Reclaim], declared: &[Class]) -> Self {
+    pub fn new(natives: &[Reclaim], image: &Image) -> Self {
         let layout = |class: &Class| {
             let counted = class.fields.iter().filter(|field| matches!(field.repr, Repr::Word | Repr::Pair));
-            Layout::Declared { size: class.size, counted: counted.cloned().collect() }
+            Layout::Declared { counted: counted.cloned().collect() }
         };
-        Self {
-            plans: natives.iter().map(|_| Plan::default()).chain(declared.iter().map(Plan::of)).collect(),
-            all: natives.iter().copied().map(Layout::Native).chain(declared.iter().map(layout)).collect(),
+        let mut plans: Box<[Plan]> =
+            natives.iter().map(|_| Plan::default()).chain(image.classes.iter().map(Plan::of)).collect();
+        for &class in &image.tracked {
+            let native = natives.get(usize::from(class));
+            plans[usize::from(class)].is_tracked =
+                native.is_none_or(|native| native.trace.is_some() && !native.is_part);
         }
+        let all = natives.iter().copied().map(Layout::Native).chain(image.classes.iter().map(layout)).collect();
+        Self { plans, all, natives: natives.len() }
     }
 
     #[inline]
@@ -98,12 +111,21 @@ impl Layouts {
         &self.all[class as usize]
     }
 
-    /// Whether an object of this class can hold a reference that leads back to it.
-    #[inline]
-    pub fn has_children(&self, class: ClassId) -> bool {
-        match self.of(class) {
-            Layout::Native(reclaim) => reclaim.trace.is_some(),
-            Layout::Declared { size, .. } => *size > 8,
-        }
+    #[inline(always)]
+    pub(super) fn is_native(&self, class: ClassId) -> bool {
+        usize::from(class) < self.natives
+    }
+
+    #[inline(always)]
+    pub(super) fn is_tracked(&self, class: ClassId) -> bool {
+        class != meguru_abi::class::STRING && self.plans[usize::from(class)].is_tracked
+    }
+
+    pub(super) fn has_tracked(&self) -> bool {
+        self.plans.iter().any(|plan| plan.is_tracked)
+    }
+
+    pub(super) fn rescue(&self, class: ClassId) -> Option<unsafe fn(Object)> {
+        if let Layout::Native(reclaim) = self.of(class) { reclaim.rescue } else { None }
     }
 }

@@ -1,63 +1,59 @@
-//! A world's memory: a free list for each small size, and the global allocator for the rest.
-//!
-//! Small cells are cut from pages that the process never gives back, so a cell may be freed into the lists of any
-//! world. A world that ends leaves its lists in a pool for the others.
+//! A world's memory: pages of small cells, and the global allocator for the rest.
 //!
 //! This is the raw layer. It knows a class only by its [`Layouts`], and nothing of handles or of the built-in types.
 
+mod chunks;
 mod cycles;
+mod journey;
 mod layout;
+mod loose;
 mod object;
+mod pacing;
 mod pages;
 mod release;
 
+pub(crate) use journey::Direction;
+pub use journey::Journey;
 pub use layout::Visit;
 pub(crate) use layout::{Layouts, Reclaim};
 pub use object::{Mark, Object};
-pub use pages::HUGE_PAGE;
 
-use crate::host::memory::out_of_memory;
-use cycles::Collector;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use meguru_abi::{ClassId, header, world::LARGEST_LISTED};
 use object::flag;
-use pages::PAGE_SIZE;
-use std::alloc::{self, GlobalAlloc, Layout, System};
+use pacing::Pacing;
+use pages::{FreeCell, LISTS, List, Pages};
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ptr::NonNull;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 pub(crate) const LARGEST_CELL: usize = LARGEST_LISTED as usize;
-const LISTS: usize = LARGEST_CELL / 8 + 1;
-/// A world frees what it receives into its own lists. After this many objects it lets the senders have those cells.
-const OBJECTS_PER_SHARING: usize = 1 << 16;
+/// The executable's allocator asks the kernel for huge pages in blocks of this size and up.
+pub const HUGE_PAGE: usize = meguru_abi::page::CHUNK_SIZE;
 
-/// The first cell of a free list. Each cell starts with the address of the next.
-struct FreeList(NonNull<u8>);
-
-// SAFETY: nothing else points to the cells of a list that is handed over.
-unsafe impl Send for FreeList {}
-
-static POOL: Mutex<[Vec<FreeList>; LISTS]> = Mutex::new([const { Vec::new() }; LISTS]);
-
-/// It starts with the last four entries of [`meguru_abi::world`].
+/// It starts with the last entries of [`meguru_abi::world`].
 #[repr(C)]
 pub struct Heap {
     pub(crate) allocated: Cell<u64>,
     pub(crate) freed: Cell<u64>,
     pub(crate) reused: Cell<u64>,
-    pub(crate) free_lists: [Cell<Option<NonNull<u8>>>; LISTS],
-    /// Blocks up to this size come from the lists. It is 0 with the system allocator.
+    pub(crate) is_due: Cell<u64>,
+    pub(crate) free_lists: [Cell<FreeCell>; LISTS],
+    /// Blocks up to this size come from pages. It is 0 with the system allocator.
     listed: usize,
-    /// Bytes taken from the process, less those given back. Negative after freeing what other worlds made.
-    taken: Cell<isize>,
-    /// The objects received from other worlds since free cells were last shared.
-    adopted: Cell<usize>,
+    /// The bytes of the pages in use and of loose memory: now, at most, and at least since the last collection.
+    taken: Cell<usize>,
+    peak: Cell<usize>,
+    lowest: Cell<usize>,
+    /// The growth that makes a collection due.
+    gap: Cell<usize>,
     pub(crate) layouts: Arc<Layouts>,
     /// An object is being destroyed, so any other that dies waits in `dying`.
     destroying: Cell<bool>,
     dying: UnsafeCell<Vec<Object<'static>>>,
-    collector: RefCell<Collector>,
+    pages: RefCell<Pages>,
+    pacing: RefCell<Pacing>,
+    loose_tracked: RefCell<HashSet<Object<'static>>>,
     /// The one weak reference to each object that has any, by the object's address.
     weak_references: RefCell<HashMap<u64, Object<'static>>>,
 }
@@ -68,64 +64,57 @@ impl Heap {
             allocated: Cell::new(0),
             freed: Cell::new(0),
             reused: Cell::new(0),
+            is_due: Cell::new(0),
             free_lists: [const { Cell::new(None) }; LISTS],
             listed: if system_allocator { 0 } else { LARGEST_CELL },
             taken: Cell::new(0),
-            adopted: Cell::new(0),
+            peak: Cell::new(0),
+            lowest: Cell::new(0),
+            gap: Cell::new(if layouts.has_tracked() { Pacing::FIRST_GAP } else { usize::MAX }),
             layouts,
             destroying: Cell::new(false),
             dying: UnsafeCell::default(),
-            collector: RefCell::default(),
+            pages: RefCell::default(),
+            pacing: RefCell::default(),
+            loose_tracked: RefCell::default(),
             weak_references: RefCell::default(),
         }
     }
 
-    /// Valgrind sees what comes from `malloc`, but not what comes from the executable's global allocator.
-    fn uses_malloc(&self) -> bool {
-        self.listed == 0
-    }
-
-    /// The bytes that it has taken from the process.
-    pub fn taken(&self) -> isize {
+    /// The bytes that are in use, in whole pages.
+    pub fn taken(&self) -> usize {
         self.taken.get()
     }
 
-    /// Notes memory that an object has taken from elsewhere, or given back, by which the collector paces itself.
-    #[inline]
-    pub fn account(&self, bytes: isize) {
-        self.taken.update(|taken| taken + bytes);
-    }
-
-    /// A cell for an object, whose header is still to be written.
-    ///
-    /// # Safety
-    /// `size` is a positive multiple of 8.
-    #[inline]
-    pub(crate) unsafe fn allocate(&self, size: usize) -> NonNull<u8> {
-        self.allocated.update(|count| count + 1);
-        // SAFETY: as the caller promises.
-        unsafe { self.take_block(size) }
-    }
-
-    /// An object with one reference.
+    /// An object with one reference, which is tracked if its class is.
     ///
     /// # Safety
     /// `size` is that of the class, and the caller fills the object before anything looks at it.
     #[inline(always)]
     pub(crate) unsafe fn new_object(&self, class: ClassId, size: usize) -> Object<'static> {
         // SAFETY: as the caller promises.
-        unsafe { Object::initialize(self.allocate(size), class) }
+        unsafe { self.allocate(header::of(class, self.layouts.is_tracked(class)), size) }
     }
 
-    /// An object that records its own size, and is freed with no more ado.
-    ///
     /// # Safety
-    /// As for [`Self::new_object`]. It is at most [`LARGEST_CELL`] bytes, and holds nothing that needs releasing.
+    /// As for [`Self::new_object`], and the header is that of a new object.
     #[inline(always)]
-    pub(crate) unsafe fn new_plain(&self, class: ClassId, size: usize) -> Object<'static> {
+    pub(crate) unsafe fn allocate(&self, header: u64, size: usize) -> Object<'static> {
+        self.allocated.update(|count| count + 1);
         // SAFETY: as the caller promises.
-        let object = unsafe { self.new_object(class, size) };
-        object.set((size as u16 / 8) << 8);
+        unsafe {
+            if size > self.listed {
+                return self.allocate_loose(header, size);
+            }
+            Object::initialize(self.take_cell(size, header & flag::TRACKED != 0), header)
+        }
+    }
+
+    #[cold]
+    unsafe fn allocate_loose(&self, header: u64, size: usize) -> Object<'static> {
+        // SAFETY: the cell is fresh, and the caller fills it.
+        let object = unsafe { Object::initialize(self.loose_cell(size), header | flag::LOOSE) };
+        self.admit(object);
         object
     }
 
@@ -143,30 +132,43 @@ impl Heap {
         }
     }
 
-    /// # Safety
-    /// The cell came from [`Self::allocate`] with this size, and nothing points to it.
-    #[inline]
-    pub(crate) unsafe fn free_cell(&self, cell: NonNull<u8>, size: usize) {
-        self.freed.update(|count| count + 1);
-        // SAFETY: as the caller promises.
-        unsafe { self.return_block(cell, size) };
-    }
-
-    /// Frees the cell of an object, or leaves it as a zombie if the list of suspects still points to it.
+    /// Frees the cell of an object. That of a doomed one is left to the cycle collector.
     ///
     /// # Safety
-    /// The object has this size, is not weakly held, and is not used again. Its content is forgotten.
-    #[inline]
-    pub unsafe fn free_object(&self, object: Object, size: usize) {
-        // SAFETY: as the caller promises. A suspect has a word after its header.
+    /// The object is not weakly held, and is not used again. Its content is forgotten.
+    #[inline(always)]
+    pub unsafe fn free_object(&self, object: Object) {
+        // SAFETY: as the caller promises.
         unsafe {
-            if object.has(flag::SUSPECTED) {
-                self.freed.update(|count| count + 1);
-                object.set(flag::ZOMBIE);
-                object.write(header::SIZE as u32, size);
-            } else {
-                self.free_cell(object.cell(), size);
+            if object.has(flag::LOOSE | flag::DOOMED) {
+                return self.free_unusual(object.unbound());
             }
+            self.freed.update(|count| count + 1);
+            self.return_cell(object.cell());
+        }
+    }
+
+    #[cold]
+    unsafe fn free_unusual(&self, object: Object<'static>) {
+        if !object.has(flag::DOOMED) {
+            self.freed.update(|count| count + 1);
+            self.dismiss(object);
+            // SAFETY: it is loose, and the caller gives it up.
+            unsafe { self.free_loose_cell(object) };
+        }
+    }
+
+    /// # Safety
+    /// `size` is a positive multiple of 8, and at most `listed`.
+    #[inline(always)]
+    unsafe fn take_cell(&self, size: usize, is_tracked: bool) -> NonNull<u8> {
+        let list = List::new(size, is_tracked);
+        // SAFETY: there is a list for each such size, and a free cell starts with the address of the next.
+        unsafe {
+            let cells = self.free_lists.get_unchecked(list.index());
+            let first = cells.get().unwrap_or_else(|| self.refill(list));
+            cells.set(first.cast().read());
+            first
         }
     }
 
@@ -176,29 +178,29 @@ impl Heap {
     /// `size` is a positive multiple of 8.
     #[inline]
     pub(crate) unsafe fn take_block(&self, size: usize) -> NonNull<u8> {
-        // SAFETY: the size is listed or not zero, and a free cell starts with the address of the next.
-        unsafe {
-            if size > self.listed {
-                return self.take_from_system(size);
-            }
-            let list = self.list(size);
-            let first = list.get().unwrap_or_else(|| self.refill(size));
-            list.set(first.cast().read());
-            first
-        }
+        // SAFETY: as the caller promises.
+        unsafe { if size > self.listed { self.take_large_block(size) } else { self.take_cell(size, false) } }
+    }
+
+    #[inline(never)]
+    unsafe fn take_large_block(&self, size: usize) -> NonNull<u8> {
+        // SAFETY: the size is not zero.
+        let block = unsafe { self.loose_block(size) };
+        self.account(size as isize);
+        block
     }
 
     /// # Safety
-    /// The block was taken with this size, in any world of the program, and nothing points to it.
+    /// The block is this heap's, has this size, and nothing points to it.
     #[inline]
     pub(crate) unsafe fn return_block(&self, block: NonNull<u8>, size: usize) {
-        // SAFETY: as the caller promises. Every block has room for a word.
+        // SAFETY: as the caller promises.
         unsafe {
             if size > self.listed {
-                return self.return_to_system(block, size);
+                self.shrink_by(size);
+                return self.free_loose_block(block, size);
             }
-            let list = self.list(size);
-            block.cast().write(list.replace(Some(block)));
+            self.return_cell(block);
         }
     }
 
@@ -208,96 +210,17 @@ impl Heap {
     /// As for returning the block and taking one of `new_size`, which is no less than `size`.
     #[inline]
     pub(crate) unsafe fn grow_block(&self, block: NonNull<u8>, size: usize, new_size: usize) -> NonNull<u8> {
-        if size > self.listed {
-            self.account((new_size - size) as isize);
-            let (block, old, new) = (block.as_ptr(), layout(size), layout(new_size).size());
-            // SAFETY: the block came from the same allocator with this layout, and the new one is valid too.
-            let grown = unsafe {
-                if self.uses_malloc() { System.realloc(block, old, new) } else { alloc::realloc(block, old, new) }
-            };
-            return NonNull::new(grown).unwrap_or_else(|| out_of_memory(new_size));
-        }
         // SAFETY: the blocks are distinct, and both have `size` bytes.
         unsafe {
+            if size > self.listed {
+                let grown = self.grow_loose_block(block, size, new_size);
+                self.account((new_size - size) as isize);
+                return grown;
+            }
             let grown = self.take_block(new_size);
             grown.copy_from_nonoverlapping(block, size);
             self.return_block(block, size);
             grown
         }
     }
-
-    /// # Safety
-    /// `size` is at most [`LARGEST_CELL`].
-    #[inline]
-    unsafe fn list(&self, size: usize) -> &Cell<Option<NonNull<u8>>> {
-        debug_assert!(size > 0 && size <= LARGEST_CELL && size.is_multiple_of(8));
-        // SAFETY: there is a list for each such size.
-        unsafe { self.free_lists.get_unchecked(size / 8) }
-    }
-
-    /// A new free list for `size`.
-    #[cold]
-    fn refill(&self, size: usize) -> NonNull<u8> {
-        let pooled = POOL.lock().unwrap_or_else(PoisonError::into_inner)[size / 8].pop();
-        pooled.map_or_else(|| self.cut_page(size), |list| list.0)
-    }
-
-    fn cut_page(&self, size: usize) -> NonNull<u8> {
-        let page = pages::take_page();
-        self.account(PAGE_SIZE as isize);
-        let mut rest = None;
-        for index in (0..PAGE_SIZE / size).rev() {
-            // SAFETY: the cell lies within the page, and has room for a word.
-            unsafe {
-                let cell = page.add(index * size);
-                cell.cast().write(rest.replace(cell));
-            }
-        }
-        page
-    }
-
-    /// Notes that objects from another world are now this heap's to free.
-    #[inline]
-    pub(crate) fn adopt(&self, objects: usize) {
-        self.adopted.update(|adopted| adopted + objects);
-        if self.adopted.get() >= OBJECTS_PER_SHARING {
-            self.adopted.set(0);
-            self.share_free_cells();
-        }
-    }
-
-    /// Hands all free cells to the process.
-    fn share_free_cells(&self) {
-        let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-        for (list, pooled) in self.free_lists.iter().zip(pool.iter_mut()) {
-            pooled.extend(list.take().map(FreeList));
-        }
-    }
-
-    #[inline(never)]
-    unsafe fn take_from_system(&self, size: usize) -> NonNull<u8> {
-        // SAFETY: the size is not zero.
-        let block = unsafe { if self.uses_malloc() { System.alloc(layout(size)) } else { alloc::alloc(layout(size)) } };
-        let block = NonNull::new(block).unwrap_or_else(|| out_of_memory(size));
-        self.account(size as isize);
-        block
-    }
-
-    #[inline(never)]
-    unsafe fn return_to_system(&self, block: NonNull<u8>, size: usize) {
-        self.account(-(size as isize));
-        let (block, layout) = (block.as_ptr(), layout(size));
-        // SAFETY: the block came from the same allocator, which all worlds of a program use, with this layout.
-        unsafe { if self.uses_malloc() { System.dealloc(block, layout) } else { alloc::dealloc(block, layout) } }
-    }
-}
-
-impl Drop for Heap {
-    fn drop(&mut self) {
-        self.share_free_cells();
-    }
-}
-
-fn layout(size: usize) -> Layout {
-    Layout::from_size_align(size, 8).unwrap_or_else(|_| out_of_memory(size))
 }

@@ -1,5 +1,7 @@
 //! An object of any class: its header, and raw access to what follows.
 
+use super::loose;
+use super::pages::Page;
 use meguru_abi::image::{Field, Repr};
 use meguru_abi::{self as abi, ClassId, TAG_FLOAT, TAG_INT, TAG_WORD, header};
 use std::cell::Cell;
@@ -7,28 +9,23 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
-#[repr(C, align(8))]
-struct Header {
-    count: Cell<u32>,
-    class: ClassId,
-    flags: Cell<u16>,
-}
+type Header = Cell<u64>;
 
 /// The flags that belong to the heap.
 pub(super) mod flag {
-    pub use meguru_abi::header::SUSPECTED;
+    pub use meguru_abi::header::TRACKED;
 
+    /// It is an allocation of its own, and not a cell of a page.
+    pub const LOOSE: u64 = 4;
+    /// It is garbage on a cycle, whatever its count, and the collector frees its cell.
+    pub const DOOMED: u64 = 16;
     /// The table of weak references has an entry for it.
-    pub const WEAKLY_HELD: u16 = 4;
-    /// It is dead, but its cell stays until the list of suspects is purged.
-    pub const ZOMBIE: u16 = 16;
-    /// The cycle collector has reached it, and has not found it to be alive.
-    pub const ON_TRIAL: u16 = 32;
+    pub const WEAKLY_HELD: u64 = 32;
 }
 
 /// A flag of the header on which no memory depends.
 #[derive(Clone, Copy)]
-pub struct Mark(u16);
+pub struct Mark(u64);
 
 impl Mark {
     /// Its `fini()` has run.
@@ -64,14 +61,19 @@ impl<'a> Object<'a> {
         if value.tag == TAG_WORD { unsafe { Self::from_word(value.bits) } } else { None }
     }
 
-    /// Writes a header, with a count of 1.
-    ///
     /// # Safety
-    /// `cell` is fresh, and is filled as `class` lays it out before the object is used.
+    /// Only the flags are asked of it until the cell is known to hold an object.
     #[inline(always)]
-    pub(super) unsafe fn initialize(cell: NonNull<u8>, class: ClassId) -> Self {
+    pub(super) unsafe fn at(cell: NonNull<u8>) -> Self {
+        Self(cell.cast(), PhantomData)
+    }
+
+    /// # Safety
+    /// `cell` is fresh, and is filled as its class lays it out before the object is used.
+    #[inline(always)]
+    pub(super) unsafe fn initialize(cell: NonNull<u8>, header: u64) -> Self {
         // SAFETY: every cell has room for a header.
-        unsafe { cell.cast().write(Header { count: Cell::new(1), class, flags: Cell::new(0) }) };
+        unsafe { cell.cast().write(header) };
         Self(cell.cast(), PhantomData)
     }
 
@@ -99,19 +101,19 @@ impl<'a> Object<'a> {
     }
 
     #[inline(always)]
-    pub fn count(self) -> u32 {
-        self.header().count.get()
+    pub fn count(self) -> u64 {
+        self.header().get() / header::ONE
     }
 
     #[inline(always)]
     pub fn class(self) -> ClassId {
-        self.header().class
+        (self.header().get() >> (8 * header::CLASS)) as ClassId
     }
 
     /// Counts more references. Unless something takes them over, the object is never freed.
     #[inline(always)]
-    pub fn add_references(self, more: u32) {
-        self.header().count.set(self.count() + more);
+    pub fn add_references(self, more: u64) {
+        self.header().update(|header| header + more * header::ONE);
     }
 
     /// Counts one reference less, and tells whether it was the last.
@@ -120,9 +122,8 @@ impl<'a> Object<'a> {
     /// The caller gives up a reference that it owns.
     #[inline(always)]
     pub(crate) unsafe fn decrement(self) -> bool {
-        let count = self.count() - 1;
-        self.header().count.set(count);
-        count == 0
+        self.header().update(|header| header - header::ONE);
+        self.header().get() < header::ONE
     }
 
     #[inline]
@@ -140,38 +141,53 @@ impl<'a> Object<'a> {
         self.clear(mark.0);
     }
 
-    /// The cycle collector takes it for a possible part of a cycle.
-    #[inline(always)]
-    pub fn is_suspected(self) -> bool {
-        self.has(flag::SUSPECTED)
-    }
-
     /// Whether a table of its heap points to it, so that it cannot leave its world.
     #[inline]
     pub(crate) fn is_pinned(self) -> bool {
-        self.has(flag::SUSPECTED | flag::WEAKLY_HELD)
+        self.has(flag::WEAKLY_HELD)
     }
 
-    /// The size of the cell if [`super::Heap::new_plain`] made it, else 0. It is kept in the high byte of the flags.
+    /// The size of its cell. It must not be in a stack frame.
     #[inline(always)]
-    pub(crate) fn plain_size(self) -> usize {
-        (self.header().flags.get() >> 8) as usize * 8
+    pub(crate) fn size(self) -> usize {
+        // SAFETY: the flag tells where the object is.
+        unsafe {
+            if self.has(flag::LOOSE) {
+                loose::size_of_object(self)
+            } else {
+                Page::of(self.cell()).list.get().cell_size()
+            }
+        }
+    }
+
+    /// # Safety
+    /// Both cells have `size` bytes, and only one of the two objects is used afterwards.
+    pub(super) unsafe fn copy_to(self, cell: NonNull<u8>, size: usize, is_loose: bool) -> Object<'static> {
+        // SAFETY: as the caller promises.
+        unsafe { cell.copy_from_nonoverlapping(self.cell(), size) };
+        let copy = Object(cell.cast(), PhantomData);
+        if is_loose {
+            copy.set(flag::LOOSE)
+        } else {
+            copy.clear(flag::LOOSE)
+        }
+        copy
     }
 
     /// Whether any of `flags` is set.
     #[inline(always)]
-    pub(super) fn has(self, flags: u16) -> bool {
-        self.header().flags.get() & flags != 0
+    pub(super) fn has(self, flags: u64) -> bool {
+        self.header().get() & flags != 0
     }
 
     #[inline(always)]
-    pub(super) fn set(self, flags: u16) {
-        self.header().flags.update(|old| old | flags);
+    pub(super) fn set(self, flags: u64) {
+        self.header().update(|old| old | flags);
     }
 
     #[inline(always)]
-    pub(super) fn clear(self, flags: u16) {
-        self.header().flags.update(|old| old & !flags);
+    pub(super) fn clear(self, flags: u64) {
+        self.header().update(|old| old & !flags);
     }
 
     /// # Safety

@@ -3,7 +3,15 @@
 use super::layout::Layout;
 use super::object::flag;
 use super::{Heap, Object};
-use meguru_abi::header;
+use meguru_abi::{class, header, string};
+
+/// A string whose bytes are in its own cell holds nothing.
+#[inline(always)]
+fn is_plain_string(object: Object) -> bool {
+    // SAFETY: every string has this word.
+    object.class() == class::STRING
+        && unsafe { object.read::<u64>(string::DATA as u32) } == object.word() + string::TAIL as u64
+}
 
 impl Heap {
     /// Gives up one reference. This never runs the program's code.
@@ -40,12 +48,14 @@ impl Heap {
     /// Nothing uses the object again.
     #[inline(always)]
     pub unsafe fn destroy(&self, object: Object) {
-        // SAFETY: as the caller promises. A plain object holds nothing, and is never a suspect or weakly held.
+        // SAFETY: as the caller promises. A string is never weakly held.
         unsafe {
-            match object.plain_size() {
-                0 if self.destroying.get() => self.defer(object.unbound()),
-                0 => self.destroy_all(object.unbound()),
-                size => self.free_cell(object.cell(), size),
+            if is_plain_string(object) {
+                self.free_object(object);
+            } else if self.destroying.get() {
+                self.defer(object.unbound());
+            } else {
+                self.destroy_all(object.unbound());
             }
         }
     }
@@ -68,7 +78,7 @@ impl Heap {
             let (plan, mut next) = (plans[object.class() as usize], None);
             // SAFETY: the object is dead, so its references are ours to give up, and the plan is that of its class.
             unsafe {
-                if plan.size != 0 && !object.has(flag::WEAKLY_HELD) {
+                if plan.exists && !object.has(flag::WEAKLY_HELD) {
                     plan.for_each_child(object, |child| {
                         if child.decrement()
                             && let Some(earlier) = next.replace(child)
@@ -76,9 +86,9 @@ impl Heap {
                             self.defer(earlier);
                         }
                     });
-                    self.free_object(object, plan.size as usize);
-                } else if object.plain_size() != 0 {
-                    self.free_cell(object.cell(), object.plain_size());
+                    self.free_object(object);
+                } else if is_plain_string(object) {
+                    self.free_object(object);
                 } else {
                     self.destroy_unplanned(object);
                 }
@@ -101,11 +111,11 @@ impl Heap {
         unsafe {
             match self.layouts.of(object.class()) {
                 Layout::Native(reclaim) => (reclaim.release)(self, object),
-                Layout::Declared { size, counted } => {
+                Layout::Declared { counted } => {
                     for child in counted.iter().filter_map(|field| Object::from_value(object.field(field))) {
                         self.release_child(child);
                     }
-                    self.free_object(object, *size as usize);
+                    self.free_object(object);
                 }
             }
         }
@@ -117,12 +127,12 @@ impl Heap {
     ///
     /// # Safety
     /// `visit` changes nothing but headers, and uses a child only while something holds it. A frame must be at rest.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn for_each_child(&self, object: Object, mut visit: impl FnMut(Object<'static>)) -> usize {
         let plan = self.layouts.plans[object.class() as usize];
         // SAFETY: the plan and the layout are those of the object's class.
         unsafe {
-            if plan.size != 0 {
+            if plan.exists {
                 plan.for_each_child(object, visit);
                 return 0;
             }
@@ -130,7 +140,7 @@ impl Heap {
                 Layout::Native(reclaim) => {
                     reclaim.trace.map_or(0, |trace| trace(object, &mut |child| visit(child.unbound())))
                 }
-                Layout::Declared { counted, .. } => {
+                Layout::Declared { counted } => {
                     for child in counted.iter().filter_map(|field| Object::from_value(object.field(field))) {
                         visit(child);
                     }
@@ -161,7 +171,7 @@ impl Heap {
     }
 
     #[inline(never)]
-    fn clear_weak_reference(&self, target: Object) {
+    pub(super) fn clear_weak_reference(&self, target: Object) {
         if let Some(weak) = self.forget_weak_reference(target) {
             // SAFETY: by the contract of `add_weak_reference`.
             unsafe { weak.write(header::SIZE as u32, 0u64) };

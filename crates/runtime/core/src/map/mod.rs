@@ -5,7 +5,7 @@ mod table;
 
 pub use key::Key;
 
-use crate::heap::{Object, Visit};
+use crate::heap::{Journey, Object, Visit};
 use crate::string::Str;
 use crate::world::{Borrowed, Carry, Counted, Handle, Native, Sending, Trace, Tracing, Value, World};
 use meguru_abi::{self as abi, TAG_INT, TAG_WORD};
@@ -84,8 +84,6 @@ impl Entry {
 #[derive(Debug, PartialEq, Eq)]
 pub struct BeingWalked;
 
-/// The table comes first, where a zombie keeps its size, since a walk may outlive its map within a cycle.
-#[repr(C)]
 #[derive(Default)]
 pub struct Map {
     table: UnsafeCell<Table>,
@@ -117,7 +115,7 @@ unsafe impl Trace for Map {
     }
 }
 
-// SAFETY: it holds only its keys and values, and any world may free its table. A walked map is shared, and so copied.
+// SAFETY: it holds only its keys and values, and takes its table along. A walked map is shared, and so copied.
 unsafe impl Carry for Map {
     fn copy(&self, world: &World) -> Self {
         // SAFETY: nothing changes this map meanwhile, so it keeps the keys and values alive.
@@ -137,6 +135,11 @@ unsafe impl Carry for Map {
             entry.key_bits = replace(unsafe { Value::from_raw(entry.raw_key()) }).into_raw().bits;
             entry.replace(replace(entry.replace(Value::NULL)));
         }
+    }
+
+    unsafe fn travel(&mut self, journey: &Journey) {
+        // SAFETY: as the caller promises.
+        unsafe { self.table.get_mut().travel(journey) }
     }
 
     fn step_to(&self, child: &Value) -> Option<String> {

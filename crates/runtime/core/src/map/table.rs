@@ -2,7 +2,7 @@
 //! list in a small block, which is never rehashed.
 
 use super::Entry;
-use crate::heap::Heap;
+use crate::heap::{Heap, Journey};
 use crate::host::memory::out_of_memory;
 use crate::string::bytes_equal_to;
 use either::Either;
@@ -218,6 +218,19 @@ impl Table {
             copy.add(heap, entry.clone());
         }
         copy
+    }
+
+    /// # Safety
+    /// The journey is that of the table's map.
+    pub unsafe fn travel(&mut self, journey: &Journey) {
+        match self {
+            Self::Listed(list) if list.capacity == 0 => {}
+            // SAFETY: the list owns a block of that size.
+            Self::Listed(list) => {
+                list.entries = unsafe { journey.block(list.entries.cast(), list.block_size()) }.cast()
+            }
+            Self::Hashed(table) => journey.account(table.allocation_size()),
+        }
     }
 
     /// Gives up the storage, but not what the entries refer to.

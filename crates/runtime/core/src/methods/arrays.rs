@@ -2,7 +2,7 @@
 
 use super::operators;
 use super::strings::clamp;
-use crate::array::{Array, ArrayOf, SMALLEST_CAPACITY};
+use crate::array::{Array, ArrayOf};
 use crate::declare::{Element, Raw};
 use crate::host::memory;
 use crate::world::{Borrowed, Handle, Outcome, Signal, Value, World};
@@ -75,16 +75,15 @@ builtins! {
     /// # Safety
     /// `kind` is a tag or `MIXED`, and `count` is not negative.
     unsafe fn array_of_kind(world, kind: Raw, count: i64) -> Handle<Array> {
-        Array::expecting(world, kind.0, if count == 0 { SMALLEST_CAPACITY } else { count as usize })
+        Array::expecting(world, kind.0, if count == 0 { meguru_abi::array::SMALLEST_CAPACITY } else { count as usize })
     }
 
-    /// The first argument only gives the type of the result.
-    #[result(Ty::Same)]
-    fn array_filled(world, _like: &Array, count: i64, value: &Element) -> Outcome<Value> {
-        // Each element is a reference, and a count has 32 bits.
-        let possible = |&count: &usize| count < 1 << 31 && memory::fallibly(|| Vec::<u64>::new().try_reserve_exact(count)).is_ok();
+    /// An array that holds `value`, `count` times.
+fn array_filled(world, count: i64, value: &Element) -> Outcome<Handle<Array>> {
+    const SURELY_POSSIBLE: usize = 1 << 16;
+    let possible = |&count: &usize| count < SURELY_POSSIBLE || memory::fallibly(|| Vec::<u64>::new().try_reserve_exact(count)).is_ok();
         match usize::try_from(count).ok().filter(possible) {
-            Some(count) => Ok(Array::filled(world, count, &value.0).into()),
+            Some(count) => Ok(Array::filled(world, count, &value.0)),
             None => Err(world.throw(ErrorKind::ValueError, format!("cannot make an array of {count} elements"))),
         }
     }

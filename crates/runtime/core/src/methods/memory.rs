@@ -6,26 +6,40 @@ use crate::declare::Raw;
 use crate::heap::Object;
 use crate::map::Map;
 use crate::world::{Carry, Counted, Handle, Value};
+use meguru_abi::header;
 use meguru_abi::signature::Ty;
 
 builtins! {
     /// # Safety
-    /// `size` is a positive multiple of 8.
-    unsafe fn allocate(world, size: Raw) -> Raw {
-        // SAFETY: as the caller promises.
-        Raw(unsafe { world.heap.allocate(size.0 as usize) }.as_ptr() as u64)
+/// These are the header and the size of a new object, which the caller fills at once. No other is being built.
+unsafe fn allocate(world, header: Raw, size: Raw) -> Raw {
+    // SAFETY: as the caller promises.
+    unsafe {
+        if header.0 & header::TRACKED != 0 {
+            world.heap.collect_if_due();
+        }
+        Raw(world.heap.allocate(header.0, size.0 as usize).word())
     }
+}
 
-    /// # Safety
-    /// The cell has that size, and nothing points to it.
-    #[effects(MUTATES)]
-    unsafe fn free_cell(world, cell: Object, size: Raw) {
-        // SAFETY: as the caller promises.
-        unsafe { world.heap.free_cell(cell.cell(), size.0 as usize) }
-    }
+/// # Safety
+/// Nothing points to the cell.
+#[effects(MUTATES)]
+unsafe fn free_cell(world, cell: Object) {
+    // SAFETY: as the caller promises.
+    unsafe { world.heap.free_object(cell) }
+}
 
-    /// # Safety
-    /// The object has no reference left.
+/// # Safety
+/// Freeing the cell has ended the countdown of its page.
+#[effects(MUTATES)]
+unsafe fn settle_page(world, cell: Object) {
+    // SAFETY: as the caller promises.
+    unsafe { world.heap.settle_page(cell.cell()) }
+}
+
+/// # Safety
+/// The object has no reference left.
     #[effects(MUTATES)]
     unsafe fn destroy(world, object: Object) {
         // SAFETY: as the caller promises.
@@ -33,11 +47,11 @@ builtins! {
     }
 
     /// # Safety
-    /// The object is on the heap and has just been stored into, and no other is being changed.
-    #[effects(MUTATES)]
-    unsafe fn suspect(world, object: Object) {
+    /// No object is being built or changed.
+#[effects(EXTERNAL)]
+unsafe fn collect_cycles(world) {
         // SAFETY: as the caller promises.
-        unsafe { world.heap.suspect(object) }
+        unsafe { world.heap.collect_if_due() }
     }
 
     /// Holds the long-lived values of a very large function.

@@ -4,7 +4,7 @@
 //! that part can grow into the spare room, even while others refer to it.
 
 use super::copy_bytes;
-use crate::heap::Heap;
+use crate::heap::{Heap, LARGEST_CELL};
 use std::cell::Cell;
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -24,6 +24,8 @@ impl Buffer {
     /// A buffer whose used part is empty.
     pub fn new(heap: &Heap, room_before: usize, capacity: usize) -> Self {
         let size = (size_of::<Header>() + room_before + capacity).next_multiple_of(8);
+        // It has to be loose, since it stays where it is when its string goes to another world.
+        let size = size.max(LARGEST_CELL + 8);
         // SAFETY: the block has room for the header and the spare bytes.
         unsafe {
             let block = heap.take_block(size);
@@ -37,6 +39,10 @@ impl Buffer {
     fn header(&self) -> &Header {
         // SAFETY: this reference keeps the buffer alive.
         unsafe { self.0.as_ref() }
+    }
+
+    pub fn size(&self) -> usize {
+        self.header().size
     }
 
     pub fn share(&self) -> Self {

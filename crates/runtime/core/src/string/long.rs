@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use super::position::Position;
 use super::{Str, copy_bytes};
-use crate::heap::{Heap, LARGEST_CELL, Object};
+use crate::heap::{Heap, Journey, LARGEST_CELL, Object};
 use crate::world::Counted;
 use meguru_abi::{self as abi, class, header};
 use std::cell::{Cell, RefCell};
@@ -40,6 +40,7 @@ pub(super) const INLINE_CAPACITY: usize = LARGEST_CELL - TAIL;
 const _: () = {
     assert!(FIELDS + offset_of!(Fields, ascii_length) == abi::string::ASCII_LENGTH as usize);
     assert!(FIELDS + offset_of!(Fields, length) == abi::string::LENGTH as usize);
+    assert!(TAIL == abi::string::TAIL as usize);
     assert!(FIELDS + offset_of!(Fields, data) == abi::string::DATA as usize);
 };
 
@@ -60,7 +61,7 @@ impl Long<'static> {
         // SAFETY: the bytes of a new string start after its fields, or in a buffer of its own.
         unsafe {
             if capacity <= INLINE_CAPACITY {
-                let object = heap.new_plain(class::STRING, TAIL + capacity.next_multiple_of(8));
+                let object = heap.new_object(class::STRING, TAIL + capacity.next_multiple_of(8));
                 return Self::with_data(object, object.cell().add(TAIL));
             }
             let buffer = Buffer::new(heap, room_before, capacity);
@@ -109,7 +110,10 @@ impl<'a> Long<'a> {
     #[inline(always)]
     pub fn shared(self) -> Option<&'a Shared> {
         // SAFETY: a string whose bytes are elsewhere has this tail.
-        (self.0.plain_size() == 0).then(|| unsafe { self.0.cell().add(TAIL).cast().as_ref() })
+        unsafe {
+            let tail = self.0.cell().add(TAIL);
+            (self.fields().data != tail).then(|| tail.cast().as_ref())
+        }
     }
 
     #[inline(always)]
@@ -121,7 +125,7 @@ impl<'a> Long<'a> {
     #[inline(always)]
     pub fn has_room_for(self, bytes: usize) -> bool {
         match self.shared() {
-            None => TAIL + self.fields().bytes.get() as usize + bytes <= self.0.plain_size(),
+            None => TAIL + self.fields().bytes.get() as usize + bytes <= self.0.size(),
             Some(shared) => shared.buffer.room_after(self.range()).is_some_and(|room| room >= bytes),
         }
     }
@@ -172,6 +176,20 @@ pub(super) unsafe fn free_shared(heap: &Heap, object: Object) {
     // SAFETY: as the caller promises.
     unsafe {
         object.read::<Shared>(TAIL as u32).buffer.release(heap);
-        heap.free_cell(object.cell(), SHARED_SIZE);
+        heap.free_object(object);
+    }
+}
+
+/// # Safety
+/// The object is a string, with a buffer of its own if it has one, and this is its journey.
+pub(super) unsafe fn travel(object: Object, journey: &Journey) {
+    // SAFETY: as the caller promises. The old cell is still there.
+    unsafe {
+        let data = Long(object).fields().data;
+        if data == journey.old_cell().add(TAIL) {
+            object.write(abi::string::DATA as u32, journey.inner(data));
+        } else if let Some(shared) = Long(object).shared() {
+            journey.account(shared.buffer.size());
+        }
     }
 }

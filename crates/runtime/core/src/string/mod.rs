@@ -38,7 +38,7 @@ pub(crate) const DESCRIPTOR: Descriptor = {
         unsafe { Borrowed::new(object.word()) }
     }
     Descriptor {
-        reclaim: Reclaim { release: long::free_shared, trace: None, rescue: |_| false },
+        reclaim: Reclaim::of_leaf(long::free_shared),
         crossing: Some(Crossing {
             moves: |object| {
                 // SAFETY: a descriptor is given only objects of its class.
@@ -48,6 +48,7 @@ pub(crate) const DESCRIPTOR: Descriptor = {
             // SAFETY: as above.
             copy: |world, object| Str::new(world, &unsafe { text(object) }).into(),
             replace_children: None,
+            travel: long::travel,
             step_to: |_, _| None,
             arrival: None,
         }),

@@ -57,6 +57,7 @@ fn image() -> Image {
         ],
         literals: vec!["a literal on the heap".into()],
         statics: vec![NODE],
+        tracked: (0..=SPAN).collect(),
         sites: vec![vec![site(11, "f", Some(check)), site(15, "f", None), site(21, "main", None)]],
         files: vec![SourceFile { path: "app.hako".into(), text: "fn f() {\r\n\té+ f() }\nf()".into() }],
         ..Image::default()
@@ -103,14 +104,14 @@ fn array<const N: usize>(world: &World, values: [Value; N]) -> Handle<Array> {
 /// Stores `target` in a field of a node, or at an index of an array or map, as generated code would.
 fn link(world: &World, holder: &Value, place: usize, target: Value) {
     let (object, target) = (holder.as_object().unwrap(), Element(target));
-    // SAFETY: a node has an overflow field, and the store is over before the collector hears of it.
+    // SAFETY: a node has an overflow field, and the store is over before the collector runs.
     unsafe {
         match holder.class() {
             NODE => set_field(world, object, &short(["next", "extra"][place]), target),
             class::MAP => map_set_int(world, holder.downcast::<Map>().unwrap(), place as i64, target).unwrap(),
             _ => array_set(world, holder.downcast::<Array>().unwrap(), place as i64, target).unwrap(),
         }
-        world.heap.suspect(object);
+        world.heap.collect_if_due();
     }
 }
 

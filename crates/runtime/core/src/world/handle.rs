@@ -48,13 +48,20 @@ impl<T: Class> Handle<T> {
         // SAFETY: as the caller promises.
         unsafe {
             let content = object.read(header::SIZE as u32);
-            heap.free_object(object, Self::SIZE);
+            heap.free_object(object);
             content
         }
     }
 }
 
 impl<T> Handle<T> {
+    /// # Safety
+    /// The object holds a `T`, and the caller gives up a reference to it.
+    #[inline(always)]
+    pub(crate) unsafe fn from_object(object: Object<'static>) -> Self {
+        Self(object, PhantomData)
+    }
+
     #[inline(always)]
     pub fn object(&self) -> Object<'_> {
         self.0

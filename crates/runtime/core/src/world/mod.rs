@@ -66,6 +66,7 @@ const _: () = {
     assert!(offset_of!(World, heap.allocated) == abi::world::ALLOCATED as usize);
     assert!(offset_of!(World, heap.freed) == abi::world::FREED as usize);
     assert!(offset_of!(World, heap.reused) == abi::world::REUSED as usize);
+    assert!(offset_of!(World, heap.is_due) == abi::world::COLLECTION_IS_DUE as usize);
     assert!(offset_of!(World, heap.free_lists) == abi::world::FREE_LISTS as usize);
 };
 

@@ -2,7 +2,7 @@
 //! the [`Descriptor`] that is derived from the type's [`Native`] declaration.
 
 use super::{Counted, Handle, Value, World};
-use crate::heap::{Heap, Object, Reclaim, Visit};
+use crate::heap::{Heap, Journey, Object, Reclaim, Visit};
 use meguru_abi::{ClassId, NativeClass};
 use std::marker::PhantomData;
 
@@ -45,17 +45,18 @@ pub unsafe trait Class: Native {
 /// # Safety
 /// `trace` visits only references that the content owns, each at most once, and the same ones each time. Dropping the
 /// content does nothing with them but release them, since on a cycle they may be dead already.
-pub unsafe trait Trace {
+pub unsafe trait Trace: 'static {
     /// Visits the children that could lead back to it, and gives the number of places that it looked at.
     ///
     /// # Safety
     /// `visit` changes nothing but headers. Counts are wrong meanwhile, so no handle may be cloned or dropped.
     unsafe fn trace(&self, visit: Visit) -> usize;
 
-    /// Is called on finding it unreachable, and tells whether that made any of its children reachable again.
-    fn rescue(&self) -> bool {
-        false
-    }
+    /// It is a frame, which is traced only by the holder of its chain.
+    const IS_PART: bool = false;
+
+    /// Is called on finding it unreachable, and may make its children reachable again. It must free nothing.
+    const RESCUE: Option<fn(&Self)> = None;
 }
 
 /// Content that holds handles, or is tied to its world, and can cross all the same.
@@ -78,6 +79,12 @@ pub unsafe trait Carry: Sized {
     /// `replace` gives such a value.
     unsafe fn replace_children(&mut self, world: &World, replace: &mut dyn FnMut(Value) -> Value);
 
+    /// Takes along what it has from the heap, as it leaves a world or enters one.
+    ///
+    /// # Safety
+    /// The journey is that of this object.
+    unsafe fn travel(&mut self, _journey: &Journey) {}
+
     /// How a program gets from it to `child`, such as `[2]`, for a message.
     fn step_to(&self, _child: &Value) -> Option<String> {
         None
@@ -94,6 +101,7 @@ pub(crate) struct Crossing {
     pub copy: unsafe fn(&World, Object) -> Value,
     /// None if it has no children. Nothing else may be using the object.
     pub replace_children: Option<ReplaceChildren>,
+    pub travel: unsafe fn(Object, &Journey),
     pub step_to: unsafe fn(Object, &Value) -> Option<String>,
     pub arrival: Option<unsafe fn(&World, Value) -> Value>,
 }
@@ -118,6 +126,7 @@ impl<T: Class + Clone + Send> Sending<T> {
             // SAFETY: a descriptor is given only objects of its class.
             copy: |world, object| Handle::new(world, unsafe { content::<T>(object) }.clone()).into(),
             replace_children: None,
+            travel: |_, _| {},
             step_to: |_, _| None,
             arrival: None,
         },
@@ -135,6 +144,8 @@ impl<T: Class + Carry> Sending<T> {
             replace_children: Some(|world, object, replace| unsafe {
                 (*Handle::<T>::content(object)).replace_children(world, replace)
             }),
+            // SAFETY: as above.
+            travel: |object, journey| unsafe { (*Handle::<T>::content(object)).travel(journey) },
             // SAFETY: as for `copy`.
             step_to: |object, child| unsafe { content::<T>(object) }.step_to(child),
             arrival: match T::ARRIVAL {
@@ -151,7 +162,8 @@ impl<T: Class + Carry> Sending<T> {
 
 pub struct Tracing<T> {
     trace: unsafe fn(Object, Visit) -> usize,
-    rescue: unsafe fn(Object) -> bool,
+    is_part: bool,
+    rescue: Option<unsafe fn(Object)>,
     class: PhantomData<fn(T) -> T>,
 }
 
@@ -159,8 +171,12 @@ impl<T: Trace> Tracing<T> {
     pub const TRACE: Option<Self> = Some(Self {
         // SAFETY: a descriptor is given only objects of its class, and the heap keeps the contract of `trace`.
         trace: |object, visit| unsafe { content::<T>(object).trace(visit) },
-        // SAFETY: a descriptor is given only objects of its class.
-        rescue: |object| unsafe { content::<T>(object) }.rescue(),
+        is_part: T::IS_PART,
+        rescue: match T::RESCUE {
+            // SAFETY: a descriptor is given only objects of its class.
+            Some(_) => Some(|object| T::RESCUE.map_or((), |rescue| rescue(unsafe { content(object) }))),
+            None => None,
+        },
         class: PhantomData,
     });
 }
@@ -182,8 +198,8 @@ impl Descriptor {
         // SAFETY: a descriptor is given only objects of its class, and this function only dead ones.
         let release: unsafe fn(&Heap, Object) = |heap, object| drop(unsafe { Handle::<T>::free(heap, object) });
         let reclaim = match T::TRACING {
-            Some(Tracing { trace, rescue, .. }) => Reclaim { release, trace: Some(trace), rescue },
-            None => Reclaim { release, trace: None, rescue: |_| false },
+            Some(Tracing { trace, is_part, rescue, .. }) => Reclaim { release, trace: Some(trace), is_part, rescue },
+            None => Reclaim::of_leaf(release),
         };
         let crossing = match T::SENDING {
             Some(Sending(crossing, _)) => Some(crossing),
@@ -213,11 +229,7 @@ impl Descriptor {
     pub(crate) const fn immediate(name: &'static str) -> Self {
         Self {
             class: NativeClass { name, public: false, observable: false, sendable: true, has_equality: false },
-            reclaim: Reclaim {
-                release: |_, _| unreachable!("the class has no objects"),
-                trace: None,
-                rescue: |_| false,
-            },
+            reclaim: Reclaim::of_leaf(|_, _| unreachable!("the class has no objects")),
             crossing: None,
             equals: None,
             text: |_, _, _| unreachable!("the class has no objects"),

@@ -39,7 +39,7 @@ pub struct Program {
 impl Program {
     pub fn new(image: Image, natives: Vec<Descriptor>, options: Options) -> Self {
         let reclaims: Vec<_> = natives.iter().map(|descriptor| descriptor.reclaim).collect();
-        let layouts = Arc::new(Layouts::new(&reclaims, &image.classes));
+        let layouts = Arc::new(Layouts::new(&reclaims, &image));
         Self { image, options, natives, layouts, environment: RwLock::default(), started: Instant::now() }
     }
 

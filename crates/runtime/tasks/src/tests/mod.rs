@@ -92,7 +92,12 @@ fn check(expected_log: &[&str], expected_code: i32, main: Function) {
         size: frame::FIELDS as u32 + size_of::<Locals>() as u32,
         fields: vec![field(offset_of!(Locals, a)), field(offset_of!(Locals, b))],
     });
-    let image = Image { classes: classes.into(), entry: GUARDED, ..Image::default() };
+    let image = Image {
+        classes: classes.into(),
+        entry: GUARDED,
+        tracked: (0..meguru_abi::class::FIRST_OTHER).collect(),
+        ..Image::default()
+    };
     let test = Test { main, log: Mutex::default() };
     // So that valgrind or a sanitizer sees each object.
     let system_allocator = true;
@@ -168,8 +173,6 @@ fn cycle(world: &World, first: Value) -> Handle<Array> {
     let cycle = Array::create(world);
     cycle.push(world, first);
     cycle.push(world, cycle.clone().into());
-    // SAFETY: the store is over.
-    unsafe { world.heap.suspect(cycle.object()) };
     cycle
 }
 

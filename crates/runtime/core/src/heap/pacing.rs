@@ -1,0 +1,108 @@
+//! Decides when to look for cycles, and where. Only growth starts a collection, so what counting frees costs nothing.
+//!
+//! A *probe* examines the pages that were filled last, which are still in the processor's cache. Probes follow each
+//! other closely while they find garbage, and ever more rarely while they do not. The whole heap is examined when it
+//! has doubled since that was last done.
+
+use super::Heap;
+use super::cycles::{Findings, Scope};
+use super::pages::{List, Page};
+use meguru_abi::page;
+use std::collections::VecDeque;
+
+const SHORTEST_GAP: usize = 256 << 10;
+const PROBED_PAGES: usize = 2 * SHORTEST_GAP / page::SIZE;
+const SMALLEST_WHOLE: usize = 8 << 20;
+/// However little probes find, there are this many before the whole heap is examined.
+const FEWEST_PROBES: usize = 16;
+
+pub(super) struct Pacing {
+    /// The tracked pages that lists have been refilled from since the last collection, the latest last.
+    filled: VecDeque<&'static Page>,
+    /// The size at which the whole heap is examined.
+    whole_at: usize,
+}
+
+impl Default for Pacing {
+    fn default() -> Self {
+        Self { filled: VecDeque::new(), whole_at: SMALLEST_WHOLE }
+    }
+}
+
+impl Pacing {
+    pub const FIRST_GAP: usize = SHORTEST_GAP;
+
+    pub fn note_filling(&mut self, page: &'static Page) {
+        if self.filled.len() == PROBED_PAGES {
+            self.filled.pop_front();
+        }
+        self.filled.push_back(page);
+    }
+}
+
+impl Heap {
+    #[inline]
+    pub(super) fn grow_by(&self, bytes: usize) {
+        self.taken.update(|taken| taken + bytes);
+        self.peak.update(|peak| peak.max(self.taken.get()));
+        if self.taken.get() - self.lowest.get() > self.gap.get() && self.is_due.get() == 0 {
+            self.become_due();
+        }
+    }
+
+    #[inline]
+    pub(super) fn shrink_by(&self, bytes: usize) {
+        self.taken.update(|taken| taken - bytes);
+        self.lowest.update(|lowest| lowest.min(self.taken.get()));
+    }
+
+    /// Generated code then asks the runtime for its next tracked object, and so gives the collector its turn.
+    #[cold]
+    fn become_due(&self) {
+        self.is_due.set(1);
+        let withheld = &mut self.pages.borrow_mut().withheld;
+        for index in List::all_tracked().map(List::index) {
+            withheld[index] = withheld[index].or_else(|| self.free_lists[index].take());
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::collect_cycles`].
+    #[inline(always)]
+    pub unsafe fn collect_if_due(&self) {
+        if self.is_due.get() != 0 {
+            // SAFETY: as the caller promises.
+            unsafe { self.collect_now() }
+        }
+    }
+
+    #[cold]
+    unsafe fn collect_now(&self) {
+        if self.taken.get() >= self.pacing.borrow().whole_at {
+            // SAFETY: as the caller promises.
+            return unsafe { self.collect_cycles() };
+        }
+        let filled = self.pacing.borrow_mut().filled.drain(..).collect();
+        // SAFETY: as the caller promises.
+        let Findings { garbage, living } = unsafe { self.collect(Scope::Pages(filled)) };
+        let longest = self.pacing.borrow().whole_at / FEWEST_PROBES;
+        self.gap.update(|gap| if garbage > living { SHORTEST_GAP } else { (2 * gap).min(longest) });
+        self.start_gap();
+    }
+
+    /// Frees every unreachable cycle, except those with handlers to run, which are queued to be cancelled.
+    ///
+    /// # Safety
+    /// No object is being built, changed or destroyed.
+    pub unsafe fn collect_cycles(&self) {
+        // SAFETY: as the caller promises.
+        unsafe { self.collect(Scope::Whole) };
+        *self.pacing.borrow_mut() = Pacing { whole_at: SMALLEST_WHOLE.max(2 * self.taken.get()), ..Pacing::default() };
+        self.start_gap();
+    }
+
+    fn start_gap(&self) {
+        self.lowest.set(self.taken.get());
+        self.is_due.set(0);
+    }
+}
