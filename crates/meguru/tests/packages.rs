@@ -198,6 +198,10 @@ fn add_makes_the_table_and_edits_one_that_is_spelt_out() {
         ("[package] \n# End.", "[package] \n# End.\n\n[dependencies]\nbase = { path = \"../base\" }\n"),
         ("[dependencies.base]\npath = 'x' # Here.\n", "[dependencies.base]\npath = \"../base\" # Here.\n"),
         ("[dependencies]\nbase.git = 'x'\nbase.tag = 'v'\n[a]", "[dependencies]\nbase.path = \"../base\"\n[a]"),
+        (
+            "[package]\rname = 'e\u{301}'",
+            "[package]\nname = 'e\u{301}'\n\n[dependencies]\nbase = { path = \"../base\" }\n",
+        ),
         ("[dependencies] # None.\n\n[a]", "[dependencies] # None.\nbase = { path = \"../base\" }\n\n[a]"),
         (
             "[dependencies.middle]\npath = '../middle'\n",

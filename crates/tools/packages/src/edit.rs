@@ -3,7 +3,7 @@
 use crate::settle::{Disagreement, resolve, save, unknown};
 use crate::splice::ManifestText;
 use crate::{Host, Outcome, cannot, claim};
-use meguru_base::without_bom;
+use meguru_base::{SourceFile, without_bom};
 use meguru_project::packages::{Git, check_name, module_name};
 use meguru_project::{Project, identity, read_text};
 use std::path::{Path, PathBuf};
@@ -63,7 +63,9 @@ fn edit(project: &Project, host: &dyn Host, change: impl FnOnce(&ManifestText) -
     let _claim = claim(&project.directory, host)?;
     let path = &project.manifest;
     let original = read_text(path)?;
-    let (mark, text) = original.split_at(original.len() - without_bom(&original).len());
+    let mark = &original[..original.len() - without_bom(&original).len()];
+    // With the lines that the loader sees.
+    let text = &SourceFile::new(path.clone(), original.clone()).text;
     let edited = mark.to_owned() + &change(&ManifestText::parse(text).map_err(cannot("edit", path))?)?;
 
     let before = project.read_lock()?;

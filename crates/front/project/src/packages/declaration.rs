@@ -1,7 +1,8 @@
 //! The `[package]` and `[dependencies]` tables of a manifest. Unlike its other tables, they allow no unknown key.
 
 use crate::files::Broken;
-use meguru_base::{SourceFile, did_you_mean, suggest};
+use meguru_base::{FileId, SourceFile, did_you_mean, suggest};
+use meguru_syntax::lexer::lex;
 use std::fmt;
 use std::ops::Range;
 use toml::Spanned;
@@ -128,10 +129,9 @@ impl Git {
 }
 
 pub fn check_name(name: &str) -> Result<(), String> {
-    let is_valid = name.starts_with(|first: char| first.is_alphabetic() || first == '_')
-        && name.chars().all(|character| character.is_alphanumeric() || matches!(character, '_' | '-'))
-        && name.chars().count() <= LONGEST_NAME;
-    if is_valid {
+    let first = &lex(FileId(0), &module_name(name)).tokens[0];
+    let is_one_word = first.kind.is_word() && (first.start, first.end as usize) == (0, name.len());
+    if is_one_word && !name.starts_with('-') && name.chars().count() <= LONGEST_NAME {
         return Ok(());
     }
     Err(format!(
