@@ -27,6 +27,7 @@ pub fn has_clang() -> bool {
 }
 
 /// Writes past the harness, which hides what a passing test prints.
+#[expect(clippy::explicit_write, reason = "the harness would capture `eprintln!`")]
 pub fn tell_skipped(reason: &str) {
     assert!(std::env::var_os("CI").is_none(), "{reason}");
     writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
