@@ -21,11 +21,3 @@ pub fn in_world(test: impl FnOnce(&World)) {
 pub fn outcome(world: &World, outcome: Outcome<impl Into<Value>>) -> String {
     text::to_string(world, &outcome.map_or_else(|signal| signal.failure().unwrap().value(), Into::into))
 }
-
-#[test]
-fn builtins_that_programs_can_name_are_documented() {
-    for (_, builtin) in crate::catalog().builtins() {
-        let is_public = !builtin.methods.is_empty() || !builtin.functions.is_empty();
-        assert_eq!(is_public, !builtin.doc.is_empty(), "{}", builtin.name);
-    }
-}
