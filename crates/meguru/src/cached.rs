@@ -1,7 +1,8 @@
 //! Compiling by way of the cache, for `run` and `test`.
 
 use crate::arguments::CacheOption;
-use crate::pipeline::{self, Outcome, Warned};
+use crate::console::{self, Outcome};
+use crate::pipeline::{self, Warned};
 use meguru_driver::{Options, cache};
 use meguru_sema::input::Input;
 use serde::Serialize;
@@ -23,9 +24,9 @@ pub fn compile<T: Serialize + DeserializeOwned + Send>(
     CacheOption { no_cache }: CacheOption,
     make: impl FnOnce(&Input) -> Outcome<Warned<T>> + Send,
 ) -> Outcome<T> {
-    let entry = if no_cache { None } else { cache::Entry::of(file, options, (purpose, pipeline::shows_colour())) };
+    let entry = if no_cache { None } else { cache::Entry::of(file, options, (purpose, console::shows_colour())) };
     if let Some((warnings, result)) = entry.as_ref().and_then(cache::Entry::get::<(String, T)>) {
-        pipeline::show_rendered(&warnings);
+        console::show_rendered(&warnings);
         return Ok(result);
     }
     pipeline::with_threads(|| {

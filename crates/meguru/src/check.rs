@@ -1,8 +1,8 @@
 //! `meguru check`: reports errors and warnings, and runs nothing.
 
 use crate::arguments::Format;
-use crate::pipeline::Outcome;
-use crate::{files, pipeline, project};
+use crate::console::{self, Outcome};
+use crate::{files, project};
 use meguru_project::identity;
 use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
@@ -46,12 +46,12 @@ pub fn check(paths: &[PathBuf], format: Format, deny_warnings: bool) -> Outcome<
         });
         failed |= diagnostics.iter().any(|diagnostic| deny_warnings || diagnostic.is_error());
         match format {
-            Format::Text => pipeline::show(sources, &diagnostics),
+            Format::Text => console::show(sources, &diagnostics),
             Format::Json => as_json.extend(diagnostics.iter().map(|diagnostic| diagnostic.to_json(sources))),
         }
     }
     if format == Format::Json {
-        pipeline::print(&format!("{}\n", serde_json::Value::Array(as_json)))?;
+        console::print(&format!("{}\n", serde_json::Value::Array(as_json)))?;
     }
     Ok(failed.into())
 }

@@ -1,6 +1,7 @@
 //! `meguru doc`: writes the comments of a project, or of the library, as one page.
 
-use crate::pipeline::{self, Outcome};
+use crate::console::{self, Outcome};
+use crate::pipeline;
 use crate::{files, project};
 use meguru_base::Sources;
 use meguru_doc::{Chapter, Listed, Manual};
@@ -20,7 +21,7 @@ pub fn document(output: Option<PathBuf>, of_library: bool) -> Outcome<()> {
     };
     files::protect_sources(&Sources::default(), &output, "page")?;
     files::write(&output, &[meguru_doc::to_html(&manual).as_bytes()], Kind::Data)?;
-    pipeline::tell(&format!("Wrote {}", output.display()));
+    console::tell(&format!("Wrote {}", output.display()));
     Ok(())
 }
 
@@ -33,7 +34,7 @@ fn manual_of(project: &Project) -> Outcome<Manual> {
         let (file, _) = pipeline::read_alone(&path, &mut sources)?;
         let parsed = meguru_syntax::parse(file, &sources[file].text);
         if parsed.diagnostics.iter().any(|found| found.is_error()) {
-            return Err(pipeline::refuse(&sources, &parsed.diagnostics));
+            return Err(console::refuse(&sources, &parsed.diagnostics));
         }
         let name = name_of_module(project, path.strip_prefix(&root).unwrap_or(&path));
         chapters.push(Chapter::of_file(&name, &sources[file], &parsed.file, Listed::Public));

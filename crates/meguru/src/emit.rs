@@ -1,8 +1,8 @@
 //! `meguru emit`: a program at one stage, as text.
 
 use crate::arguments::Stage;
+use crate::console::{self, Failure, Outcome};
 use crate::pipeline;
-use crate::pipeline::{Failure, Outcome};
 use meguru_base::{Diagnostic, Line, Sources};
 use meguru_cir::program::Program;
 use meguru_cranelift::Listing;
@@ -29,7 +29,7 @@ pub fn emit(stage: Stage, file: &Path, options: Options) -> Outcome<()> {
         Stage::Asm => legal().and_then(|legal| machine(&legal, options, Listing::Assembly)),
         Stage::Llvm => legal().and_then(|legal| Ok(vec![meguru_llvm::listing(&legal, &input.loaded.sources)?])),
     };
-    pipeline::print(&functions.map_err(Failure::compiling(&input))?.join("\n"))
+    console::print(&functions.map_err(Failure::compiling(&input))?.join("\n"))
 }
 
 fn text(lines: impl IntoIterator<Item = Line>) -> String {
@@ -40,11 +40,11 @@ fn ast(path: &Path) -> Outcome<()> {
     let mut sources = Sources::default();
     let (file, _) = pipeline::read_alone(path, &mut sources)?;
     let parsed = meguru_syntax::parse(file, &sources[file].text);
-    pipeline::show(&sources, &parsed.diagnostics);
+    console::show(&sources, &parsed.diagnostics);
     if parsed.diagnostics.iter().any(Diagnostic::is_error) {
         return Err(Failure::Reported);
     }
-    pipeline::print(&meguru_syntax::print_ast(&parsed.file))
+    console::print(&meguru_syntax::print_ast(&parsed.file))
 }
 
 fn cir<'p>(program: &'p Program<'p>, options: Options, stage: meguru_passes::Stage) -> Result<Vec<String>, Error> {

@@ -1,6 +1,6 @@
 //! Finding source files, and writing files without harm.
 
-use crate::pipeline::{Failure, Outcome};
+use crate::console::{Failure, Outcome};
 use meguru_base::Sources;
 use meguru_library::files::{Content, Kind, replace};
 use meguru_project::{has_source_extension, identity, is_manifest};

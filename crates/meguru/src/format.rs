@@ -1,7 +1,8 @@
 //! `meguru fmt`: rewrites source files in the one style.
 
-use crate::pipeline::{Failure, Outcome};
-use crate::{files, pipeline};
+use crate::console::{self, Failure, Outcome};
+use crate::files;
+use crate::pipeline;
 use meguru_base::Sources;
 use meguru_library::files::Kind;
 use std::path::{Path, PathBuf};
@@ -20,7 +21,7 @@ pub fn format(paths: &[PathBuf], only_check: bool) -> i32 {
 fn format_file(path: &Path, only_check: bool) -> Outcome<()> {
     // Much that is not Hako parses as Hako, such as `flask-cors>=3.0`.
     if !files::is_hako(path).map_err(Failure::cannot(format!("read {}", path.display())))? {
-        pipeline::tell(&format!("warning: {} is not a Hako file, so it is left alone", path.display()));
+        console::tell(&format!("warning: {} is not a Hako file, so it is left alone", path.display()));
         return Ok(());
     }
     let mut sources = Sources::default();
@@ -29,9 +30,9 @@ fn format_file(path: &Path, only_check: bool) -> Outcome<()> {
     match meguru_syntax::format(&sources[file].text) {
         Ok(formatted) if formatted == text => Ok(()),
         Ok(_) if only_check => {
-            pipeline::print(&format!("{} is not formatted\n", path.display())).and(Err(Failure::Reported))
+            console::print(&format!("{} is not formatted\n", path.display())).and(Err(Failure::Reported))
         }
         Ok(formatted) => files::write(path, &[formatted.as_bytes()], Kind::Source),
-        Err(diagnostics) => Err(pipeline::refuse(&sources, &diagnostics)),
+        Err(diagnostics) => Err(console::refuse(&sources, &diagnostics)),
     }
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod cached;
 mod check;
+mod console;
 mod doc;
 mod emit;
 mod explain;
@@ -16,8 +17,8 @@ mod standalone;
 mod testing;
 
 use arguments::Command;
+use console::{Failure, Outcome};
 use meguru_runner::Allocator;
-use pipeline::{Failure, Outcome};
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;

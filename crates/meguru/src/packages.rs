@@ -1,6 +1,6 @@
 //! `meguru new`, `add`, `remove`, `fetch` and `update`.
 
-use crate::pipeline::Outcome;
+use crate::console::Outcome;
 use crate::project::{self, Terminal};
 use clap::{ArgGroup, Args, Subcommand};
 use meguru_packages::{Template, Wanted};

@@ -1,6 +1,6 @@
 //! The project around the working directory: what commands take for a missing path, and loading with its packages.
 
-use crate::pipeline::{self, Failure, Outcome};
+use crate::console::{self, Failure, Outcome};
 use meguru_base::{Diagnostic, SourceFile, Sources};
 use meguru_library::files::{Content, Kind, replace};
 use meguru_packages::Error;
@@ -16,7 +16,7 @@ pub struct Terminal;
 
 impl meguru_packages::Host for Terminal {
     fn tell(&self, line: &str) {
-        pipeline::tell(line);
+        console::tell(line);
     }
 
     fn write(&self, path: &Path, text: &str) -> std::io::Result<()> {
@@ -47,7 +47,7 @@ impl Refusal {
 
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Failure {
-        pipeline::refuse(&refusal.sources, &refusal.errors)
+        console::refuse(&refusal.sources, &refusal.errors)
     }
 }
 

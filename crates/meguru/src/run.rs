@@ -2,7 +2,8 @@
 
 use crate::arguments::{Backend, RunArguments};
 use crate::cached::{self, Purpose};
-use crate::pipeline::{self, Outcome};
+use crate::console::Outcome;
+use crate::pipeline;
 use crate::project;
 use meguru_sema::input::Input;
 use std::ffi::OsString;

@@ -1,8 +1,9 @@
 //! `meguru build`: makes an executable that runs without Meguru.
 
 use crate::arguments::ReleaseOptions;
-use crate::pipeline::{Failure, Outcome};
-use crate::{files, pipeline, project};
+use crate::console::{self, Failure, Outcome};
+use crate::pipeline;
+use crate::{files, project};
 use meguru_driver::Options;
 use meguru_library::files::Kind;
 use meguru_runner::{Runner, sealed};
@@ -18,7 +19,7 @@ pub fn build(file: Option<PathBuf>, output: Option<PathBuf>, release: ReleaseOpt
     }
     let output = project::executable()?;
     write_executable(&file, &output, release, options)?;
-    pipeline::tell(&format!("Wrote {}", output.display()));
+    console::tell(&format!("Wrote {}", output.display()));
     Ok(())
 }
 
@@ -45,6 +46,6 @@ fn runner(options: Options) -> io::Result<Runner> {
         return Ok(small);
     }
     let name = Runner::FILE_NAME;
-    pipeline::tell(&format!("note: the executable is large, as no `{name}` of the same build lies beside `meguru`"));
+    console::tell(&format!("note: the executable is large, as no `{name}` of the same build lies beside `meguru`"));
     Runner::this_executable()
 }

@@ -2,8 +2,9 @@
 
 use crate::arguments::CacheOption;
 use crate::cached::{self, Purpose};
-use crate::pipeline::{Failure, Outcome, Warned};
-use crate::{files, pipeline};
+use crate::console::{self, Failure, Outcome};
+use crate::files;
+use crate::pipeline::{self, Warned};
 use meguru_abi::{BuiltinId, Executable};
 use meguru_base::Diagnostic;
 use meguru_cir::ir::Op;
@@ -50,7 +51,7 @@ pub fn test(path: &Path, filter: &str, options: Options, cache: CacheOption) -> 
         session.test_file(&file)?;
     }
     let Session { passed, failed, .. } = session;
-    pipeline::print(&format!("{passed} passed, {failed} failed\n"))?;
+    console::print(&format!("{passed} passed, {failed} failed\n"))?;
     if passed + failed == 0 {
         let matching = if filter.is_empty() { String::new() } else { format!(" matching `{filter}`") };
         return Err(Failure::Message(format!("no tests{matching} were found in {}", path.display())));
@@ -75,7 +76,7 @@ impl Session<'_> {
             Err(failure) => {
                 failure.report();
                 self.failed += tests_found.max(1);
-                pipeline::print(&format!("{} ... FAILED to compile\n", file.display()))
+                console::print(&format!("{} ... FAILED to compile\n", file.display()))
             }
         }
     }
@@ -84,7 +85,7 @@ impl Session<'_> {
         let compiled = save(&executable).map_err(Failure::cannot("save the compiled tests"))?;
         for Test { name, is_generator } in tests {
             // Printed first, so that a test that hangs can be named.
-            pipeline::print(&format!("{}: {name} ... ", file.display()))?;
+            console::print(&format!("{}: {name} ... ", file.display()))?;
             let complaint = if is_generator {
                 Some("a test cannot `yield`: its body would never run".into())
             } else {
@@ -93,12 +94,12 @@ impl Session<'_> {
             match complaint {
                 None => {
                     self.passed += 1;
-                    pipeline::print("ok\n")?;
+                    console::print("ok\n")?;
                 }
                 Some(complaint) => {
                     self.failed += 1;
                     let indented: String = complaint.lines().map(|line| format!("    {line}\n")).collect();
-                    pipeline::print_verbatim(&format!("FAILED\n{indented}"))?;
+                    console::print_verbatim(&format!("FAILED\n{indented}"))?;
                 }
             }
         }
@@ -159,8 +160,8 @@ fn compile<'p>(
     passed_over: &[Diagnostic],
     options: Options,
 ) -> Outcome<Warned<Option<Suite>>> {
-    let of_tests = pipeline::render(&input.loaded.sources, passed_over);
-    pipeline::show_rendered(&of_tests);
+    let of_tests = console::render(&input.loaded.sources, passed_over);
+    console::show_rendered(&of_tests);
     // A file that does not parse may have tests that cannot be seen.
     if program.tests.is_empty() && !input.loaded.diagnostics.iter().any(Diagnostic::is_error) {
         return Ok(Warned { result: None, warnings: of_tests });

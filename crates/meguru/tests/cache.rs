@@ -83,6 +83,22 @@ fn whatever_changes_how_a_using_resolves_is_seen() {
 }
 
 #[test]
+fn a_change_to_a_package_or_to_where_it_is_is_seen() {
+    let manifest = |path: &str| format!("[package]\nname = 'app'\n[dependencies]\npart = {{ path = '{path}' }}");
+    let folder = Folder::with(&[
+        ("app.hako", "using part\nprint(answer())"),
+        ("hako.toml", &manifest("one")),
+        ("one/src/lib.hako", &module("one")),
+        ("two/src/lib.hako", &module("two")),
+    ]);
+    assert_prints(&folder, "one");
+    folder.write("hako.toml", manifest("two"));
+    assert_prints(&folder, "two");
+    folder.write("two/hako.toml", "[package]\nname = 'part'\n[dependencies]\ngone = { path = 'gone' }");
+    folder.meguru(&["app.hako"]).assert_ends(1, &["cannot find the package `gone`"]);
+}
+
+#[test]
 fn two_names_that_become_one_file_are_one_module() {
     let counter = "static box Counter { count = 0 }";
     let main = "using a\nusing b\na.Counter.count = 1\nprint(b.Counter.count)";

@@ -11,8 +11,9 @@ mod types;
 mod vectors;
 
 use crate::arguments::ReleaseOptions;
-use crate::pipeline::{Failure, Outcome};
-use crate::{files, pipeline};
+use crate::console::{self, Failure, Outcome};
+use crate::files;
+use crate::pipeline;
 use meguru_driver::Options;
 use meguru_library::files::Kind;
 use meguru_passes::Stage;
@@ -69,7 +70,7 @@ pub fn explain(file: &Path, html: Option<&Path>, release: ReleaseOptions, option
         let page = page::render(file, &report, &listings, &mir);
         files::write(output, &[page.as_bytes()], Kind::Data)?;
     }
-    pipeline::print(&report.text())
+    console::print(&report.text())
 }
 
 fn explain_regions(module: &Module, report: &mut Report) {
