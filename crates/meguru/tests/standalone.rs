@@ -126,6 +126,7 @@ fn it_holds_no_compiler_even_if_meguru_is_reached_through_a_link() {
     let folder = Folder::empty();
     std::os::unix::fs::symlink(MEGURU, folder.path("link")).unwrap();
     assert_eq!(build_with(&folder, folder.path("link")), (String::new(), false));
+    assert!(!String::from_utf8_lossy(&folder.read("app")).contains(".symtab"), "it has the runner's symbols");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use meguru_abi::{BuiltinId, Code, Executable, NamedCode};
 use meguru_core::Options;
 use meguru_library::{catalog, classes};
 use meguru_tasks::Resume;
-use memmap2::MmapMut;
+use memmap2::MmapOptions;
 use rustix::mm::{MprotectFlags, mprotect};
 use std::fs::File;
 use std::io::{self, Write};
@@ -31,7 +31,8 @@ pub fn execute(executable: Executable, arguments: Vec<String>) -> Result<i32, Er
 fn map(code: Code, externs: &[(u32, BuiltinId)]) -> io::Result<&'static [u8]> {
     let mapped = match code {
         Code::Bytes(bytes) => {
-            let mapped = Box::leak(Box::new(MmapMut::map_anon(bytes.len())?));
+            // Each page is about to be written, and taking them all at once saves a fault for each.
+            let mapped = Box::leak(Box::new(MmapOptions::new().len(bytes.len()).populate().map_anon()?));
             mapped.copy_from_slice(&bytes);
             mapped
         }
