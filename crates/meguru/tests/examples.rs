@@ -101,3 +101,26 @@ fn the_chat_server_holds_5_000_connections() {
     }
     chat.run(&[address.rsplit(':').next().unwrap()], "").assert_ends(1, &["in use"]);
 }
+
+#[test]
+fn the_sales_report_sums_by_group() {
+    let sales = "\u{feff}Sales\r\nregion;amount\r\nNorth;1.5\r\n=West;7\r\n;\r\nNorth;2\r\n";
+    let report = Example::build("sales_report", &[("sales.csv", sales)]);
+    assert_eq!(report.run(&["sales.csv"], "").output(), "region,amount\n'=West,7.00\nNorth,3.50\n");
+    assert_eq!(report.run(&["sales.csv", "-n1"], "").output(), "region,amount\n'=West,7.00\n");
+    report.run(&["--by", "town", "sales.csv"], "").assert_ends(1, &["no column `town`"]);
+    report.run(&[], "").assert_ends(2, &["FILE is missing", "Usage: sales_report [OPTIONS] FILE"]);
+    report.run(&["-n", "x", "sales.csv"], "").assert_ends(2, &["--top must be an integer, not `x`"]);
+    report.run(&["sales.csv", "--top"], "").assert_ends(2, &["--top needs a value"]);
+    report.run(&["--tpo", "sales.csv"], "").assert_ends(2, &["there is no option --tpo"]);
+    report.run(&["a", "b"], "").assert_ends(2, &["`b` is one argument too many"]);
+}
+
+#[test]
+fn the_duplicate_finder_groups_equal_files() {
+    let files = [("in/a", "one"), ("in/b", "two"), ("in/deep/c", "one"), ("in/d", ""), ("in/e", "")];
+    let finder = Example::build("duplicates", &files);
+    assert_eq!(finder.run(&["in"], "").output(), "3 bytes: in/a, in/deep/c\n");
+    assert_eq!(finder.run(&["in", "--least=0"], "").output(), "3 bytes: in/a, in/deep/c\n0 bytes: in/d, in/e\n");
+    finder.run(&["missing"], "").assert_ends(1, &["duplicates: ", "missing"]);
+}

@@ -293,6 +293,8 @@ pub enum ExprKind {
     Literal(Literal),
     /// `f"..."`: the texts of the parts, joined.
     Format(Vec<Expr>),
+    /// `b"..."`
+    Bytes(Vec<u8>),
     /// `print` is a name like any other.
     Name(SmolStr),
     Me,

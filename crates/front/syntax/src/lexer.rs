@@ -48,8 +48,8 @@ impl Lexer<'_> {
                 self.starts_line |= self.raw.slice().contains('\n');
                 self.out.comments.push(self.raw.span());
             }
-            Kind::String => {
-                let quote = self.raw.slice().as_bytes()[0];
+            Kind::String | Kind::Bytes => {
+                let quote = self.raw.slice().as_bytes()[usize::from(kind == Kind::Bytes)];
                 self.finish(text_length(self.raw.remainder(), quote, false).map(|end| end + 1), "string");
                 self.push(kind, self.raw.span());
             }

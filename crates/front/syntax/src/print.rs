@@ -306,6 +306,7 @@ impl Print for Expr {
         match &self.kind {
             ExprKind::Error => p.node("error", &[]),
             ExprKind::Literal(literal) => literal.print(p),
+            ExprKind::Bytes(bytes) => p.debug(&format_args!("b\"{}\"", bytes.escape_ascii())),
             ExprKind::Format(parts) => p.node("format", &[parts]),
             ExprKind::Name(name) => p.word(name),
             ExprKind::Me => p.word("me"),

@@ -16,6 +16,7 @@ pub enum Kind {
     #[regex(r"[0-9][0-9_]*[eE][+-]?[0-9]+")] FloatWithoutDot,
     #[token("\"")] #[token("'")] String,
     #[token("f\"")] #[token("f'")] FormatStart,
+    #[token("b\"")] #[token("b'")] Bytes,
     FormatText,
     HoleStart,
     HoleEnd,
@@ -133,7 +134,7 @@ impl Kind {
         use Kind::*;
         self.is_literal()
             || self.is_opener()
-            || matches!(self, Name | Me | Print | FormatStart | New | From | Function | Match | Percent)
+            || matches!(self, Name | Me | Print | FormatStart | Bytes | New | From | Function | Match | Percent)
             || matches!(self, Minus | Bang | Not | Tilde | Await | Weak)
     }
 }

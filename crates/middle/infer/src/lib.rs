@@ -13,6 +13,7 @@ mod control;
 mod expand;
 mod facts;
 mod fields;
+mod hooks;
 mod initialization;
 mod members;
 mod operators;

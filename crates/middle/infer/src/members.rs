@@ -191,6 +191,9 @@ impl Expander<'_, '_> {
             (Member::Set { name, inside }, _) => self.plan_set(name, inside, receiver),
             (Member::Method(name), _) => self.plan_method(name, arity, receiver),
             (Member::Call, _) => self.plan_call(arity, receiver),
+            (_, Object(_, Shape::Native(class))) if let Some(def) = program.member_hook(*class, member) => {
+                Plan::Call(def, None)
+            }
             (Member::Index, Object(_, Shape::Native(class::ARRAY))) => Plan::Builtin(BuiltinId::ARRAY_GET),
             (Member::Index, Object(_, Shape::Native(class::MAP))) => Plan::Builtin(BuiltinId::MAP_GET),
             (Member::SetIndex, Object(_, Shape::Native(class::ARRAY))) => Plan::Builtin(BuiltinId::ARRAY_SET),

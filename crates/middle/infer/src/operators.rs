@@ -63,27 +63,32 @@ impl Expander<'_, '_> {
             UnaryOp::BitNot => (Type::INT, "an integer", BinaryOp::BitXor),
         };
         let error = || Error::new(ErrorKind::TypeError, format!("`{}` takes {takes}, not {{type}}", op.symbol()));
-        let (operand, minus_one) =
-            (self.require(operand, Test::Primitive(kinds), error)?, self.literal(Literal::Int(-1)));
-        self.binary(binary, operand, minus_one)
+        let minus_one = self.literal(Literal::Int(-1));
+        self.hooked(binary, [operand, minus_one], &|this, [operand, minus_one]| {
+            let operand = this.require(operand, Test::Primitive(kinds), error)?;
+            this.on_numbers(binary, operand, minus_one)
+        })
     }
 
     pub fn binary(&mut self, op: BinaryOp, left: Var, right: Var) -> Option<Var> {
         let (a, b) = (self.ty(left), self.ty(right));
         match op {
-            BinaryOp::Eq => self.equal(left, right),
-            BinaryOp::Ne => self.equal(left, right).map(|equal| self.not(equal)),
+            BinaryOp::Eq if a == Type::NULL || b == Type::NULL => self.equal(left, right),
+            BinaryOp::Eq => self.hooked(op, [left, right], &|this, [left, right]| this.equal(left, right)),
+            BinaryOp::Ne => self.binary(BinaryOp::Eq, left, right).map(|equal| self.not(equal)),
             BinaryOp::Add if a == Type::STRING || b == Type::STRING => self.concatenate(left, right),
             BinaryOp::Add if a.may_be(Type::STRING) || b.may_be(Type::STRING) => {
                 self.integers_first(op, left, right, |this, left, right| this.call_library(Helper::Add, &[left, right]))
             }
-            _ if rules::is_comparison(op) => self.order(op, left, right),
-            _ => {
-                let kinds = Test::Primitive(if rules::takes_only_integers(op) { Type::INT } else { Type::NUMBER });
-                let left = self.require(left, kinds, || wrong_operand(op, "left"))?;
-                let right = self.require(right, kinds, || wrong_operand(op, "right"))?;
-                self.on_numbers(op, left, right)
+            _ if rules::is_comparison(op) => {
+                self.hooked(op, [left, right], &|this, [left, right]| this.order(op, left, right))
             }
+            _ => self.hooked(op, [left, right], &|this, [left, right]| {
+                let kinds = Test::Primitive(if rules::takes_only_integers(op) { Type::INT } else { Type::NUMBER });
+                let left = this.require(left, kinds, || wrong_operand(op, "left"))?;
+                let right = this.require(right, kinds, || wrong_operand(op, "right"))?;
+                this.on_numbers(op, left, right)
+            }),
         }
     }
 

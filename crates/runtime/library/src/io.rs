@@ -40,6 +40,14 @@ pub fn decode<'a>(world: &World, bytes: &'a [u8], source: &str, first_line: usiz
     })
 }
 
+/// `count` bytes, or fewer at the end.
+pub fn read_up_to(source: impl Read, count: usize) -> io::Result<Vec<u8>> {
+    // A count from a damaged file may be far more than there is.
+    let mut bytes = Vec::with_capacity(count.min(16 * BUFFER_SIZE));
+    source.take(count as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 pub struct LineReader<R> {
     reader: BufReader<R>,
     source: String,
@@ -76,9 +84,12 @@ impl<R: Read> LineReader<R> {
         Ok((!text.is_empty()).then(|| Str::new(world, line)))
     }
 
+    pub fn bytes(&mut self, world: &World, count: usize) -> Outcome<Vec<u8>> {
+        read_up_to(&mut self.reader, count).map_err(|error| io_error(world, "read", &self.source, &error))
+    }
+
     pub fn rest(&mut self, world: &World) -> Outcome<Str> {
-        let mut bytes = Vec::new();
-        self.reader.read_to_end(&mut bytes).map_err(|error| io_error(world, "read", &self.source, &error))?;
+        let bytes = self.bytes(world, usize::MAX)?;
         let text = decode(world, &bytes, &self.source, self.lines_read + 1)?;
         Ok(Str::new(world, if self.lines_read == 0 { without_mark(text) } else { text }))
     }

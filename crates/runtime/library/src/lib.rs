@@ -1,10 +1,19 @@
 //! The standard library: a folder for each subject, with its Rust beside its Hako.
 
+mod args;
+mod arrays;
+mod bigint;
+mod bytes;
 mod console;
+mod csv;
+mod encodings;
 pub mod files;
+mod hash;
+mod heap;
 mod io;
 mod json;
 mod language;
+mod math;
 mod net;
 mod process;
 mod regex;
@@ -14,7 +23,11 @@ mod subject;
 mod system;
 #[cfg(test)]
 mod tests;
+mod time;
 
 pub use subject::{catalog, classes};
 
-subjects![language, console, system, files, json, regex, streams, net, process];
+subjects![
+    language, math, bigint, arrays, heap, console, system, args, time, files, bytes, encodings, hash, csv, json, regex,
+    streams, net, process
+];

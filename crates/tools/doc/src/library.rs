@@ -16,9 +16,9 @@ const BASICS: &str = "basics";
 
 /// The language's own boxes are spread over several files. Any other box has the subject that its file is named for.
 const SUBJECTS_OF_BOXES: [(&str, &[&str]); 5] = [
-    ("numbers", &["IntegerBox", "FloatBox", "MathBox", "RandomBox"]),
+    ("numbers", &["IntegerBox", "FloatBox", "BigIntBox", "Math", "MathBox", "RandomBox"]),
     ("strings", &["StringBox"]),
-    ("collections", &["ArrayBox", "MapBox", "SetBox", "DequeBox"]),
+    ("collections", &["ArrayBox", "MapBox", "SetBox", "DequeBox", "HeapBox"]),
     ("generators", &["GeneratorBox"]),
     ("tasks", &["FutureBox", "ChannelBox", "WorldBox"]),
 ];
@@ -68,6 +68,9 @@ fn subject_of_file(path: &str) -> &str {
 fn chapter_of(subject: &str) -> Chapter {
     let title = match subject {
         "assert" => "Assertions".into(),
+        "args" => "Command lines".into(),
+        "hash" => "Hashes".into(),
+        "time" => "Dates and times".into(),
         "net" => "Network".into(),
         "process" => "Processes".into(),
         "regex" => "Regular expressions".into(),

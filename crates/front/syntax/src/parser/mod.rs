@@ -3,6 +3,7 @@
 //! It never backtracks. A rule that fails reports one error and unwinds to the nearest statement or member, which is
 //! skipped. It also marks each token with its [`Role`], from which the formatter works.
 
+mod bytes;
 mod declaration;
 mod expression;
 pub mod foreign;
@@ -237,7 +238,7 @@ impl<'a> Parser<'a> {
                 let message = format!("expected {wanted}, found the end of the file");
                 return Diagnostic::error(Span::new(self.file_id, last.range()), message);
             }
-            Kind::String | Kind::FormatStart => "a string".to_string(),
+            Kind::String | Kind::Bytes | Kind::FormatStart => "a string".to_string(),
             Kind::Unknown => format!("the character `{}`", self.spelling(0).escape_debug()),
             _ => format!("`{}`", self.spelling(0)),
         };

@@ -24,6 +24,7 @@ impl Parser<'_> {
             Kind::LBrace => self.record_or_block()?,
             Kind::Percent if self.kind(1) == Kind::LBrace => self.map()?,
             Kind::FormatStart => self.format_string()?,
+            Kind::Bytes => self.bytes()?,
             Kind::New => self.construction()?,
             Kind::From => self.parent_call()?,
             Kind::Function => self.lambda()?,

@@ -16,6 +16,7 @@ pub enum Helper {
     Finalise,
     TextOfParts,
     WalkBox,
+    BytesLiteral,
     IsType,
     AsType,
     /// `world(run)`
@@ -39,6 +40,7 @@ impl Helper {
             Helper::Finalise => "_finalise",
             Helper::TextOfParts => "_text_of_parts",
             Helper::WalkBox => "_walk_box",
+            Helper::BytesLiteral => "_bytes_literal",
             Helper::IsType => "isType",
             Helper::AsType => "asType",
             Helper::StartWorld => "world",

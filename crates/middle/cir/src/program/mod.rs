@@ -1,6 +1,7 @@
 //! What a program declares, in all its files and the library.
 
 mod helper;
+mod hooks;
 mod namespace;
 mod paths;
 mod predeclared;

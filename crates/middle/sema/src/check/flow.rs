@@ -375,6 +375,8 @@ impl<'p> Walk<'_, 'p> {
             Op::Const(literal) => Type::of_literal(literal),
             Op::Copy => first,
             Op::Is(_) => Type::BOOL,
+            Op::Unary(_) | Op::Binary(_) if let Some(ty) = self.hooked_operator(node) => ty,
+            Op::Member(member) if self.is_hooked_member(*member, first) => Type::ANY,
             Op::Unary(op) => match rules::unary(*op, first) {
                 Type::NEVER if !first.is_never() => self.report(node.span, Problem::Unary(*op, first)),
                 ty => ty,

@@ -8,6 +8,7 @@ mod calls;
 mod continuations;
 mod fields;
 mod flow;
+mod hooks;
 mod members;
 mod outline;
 mod problem;
@@ -58,6 +59,8 @@ struct Known {
     assigned_fields: FxHashSet<Sym>,
     /// Any instance may have any field.
     assigns_computed_field: bool,
+    /// The library's classes that the program names. Only so can it have an object whose class defines operators.
+    named_classes: Vec<meguru_abi::ClassId>,
     results: SecondaryMap<DefId, Option<Summary>>,
 }
 
@@ -66,7 +69,7 @@ pub fn check(program: &Program) -> Checked {
     let own = program.defs.iter().filter(|(_, def)| !program.in_library(def.span));
     let defs: Vec<DefId> = own.map(|(id, _)| id).collect();
     let parallel = defs.len() >= PARALLEL_DEFS;
-    let mut known = Known::default();
+    let mut known = Known { named_classes: hooks::named_classes(program), ..Known::default() };
     for (id, info) in &program.boxes {
         for &ancestor in info.lineage.iter() {
             known.families[ancestor].push(id);

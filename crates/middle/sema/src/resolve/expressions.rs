@@ -100,6 +100,10 @@ impl Resolver<'_> {
         match &expr.kind {
             ExprKind::Error => self.invalid(),
             ExprKind::Literal(literal) => self.constant(literal.clone()),
+            ExprKind::Bytes(bytes) => {
+                let text = self.constant(Literal::String(bytes.iter().copied().map(char::from).collect()));
+                self.call_library(meguru_cir::program::Helper::BytesLiteral, &[text])
+            }
             ExprKind::Format(parts) => {
                 let empty = self.constant(Literal::String("".into()));
                 parts.iter().fold(empty, |text, part| {

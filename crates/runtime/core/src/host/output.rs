@@ -55,7 +55,7 @@ fn lock() -> MutexGuard<'static, Output> {
 
 impl Output {
     #[inline]
-    fn write(&mut self, text: &str, end: &str) {
+    fn write(&mut self, text: &[u8], end: &[u8]) {
         if !self.has_printed {
             (self.has_printed, self.is_terminal) = (true, stdout().is_terminal());
         }
@@ -63,7 +63,7 @@ impl Output {
             self.flush();
         }
         if text.len() >= BUFFER_SIZE {
-            self.is_closed = self.is_closed || !deliver(text.as_bytes());
+            self.is_closed = self.is_closed || !deliver(text);
         } else {
             self.append(text);
         }
@@ -74,8 +74,8 @@ impl Output {
     }
 
     #[inline]
-    fn append(&mut self, text: &str) {
-        self.buffer[self.used..][..text.len()].copy_from_slice(text.as_bytes());
+    fn append(&mut self, text: &[u8]) {
+        self.buffer[self.used..][..text.len()].copy_from_slice(text);
         self.used += text.len();
     }
 
@@ -100,6 +100,11 @@ fn deliver(bytes: &[u8]) -> bool {
 /// Prints `text` and then `end`, and tells whether anybody still reads standard output.
 #[inline]
 pub fn print(text: &str, end: &str) -> bool {
+    print_bytes(text.as_bytes(), end.as_bytes())
+}
+
+#[inline]
+pub fn print_bytes(text: &[u8], end: &[u8]) -> bool {
     let mut output = lock();
     output.write(text, end);
     !output.is_closed
@@ -118,10 +123,13 @@ pub(crate) fn flush_for_good() {
 
 /// Writes a line to standard error, after all that was printed before it.
 pub fn error_line(line: &str) {
-    let line = [line, "\n"].concat();
+    error_bytes([line, "\n"].concat().as_bytes());
+}
+
+pub fn error_bytes(bytes: &[u8]) {
     let (mut output, mut errors) = (lock(), Standard::ERROR);
     output.flush();
-    _ = errors.write_all(line.as_bytes());
+    _ = errors.write_all(bytes);
 }
 
 /// Ends the process because of something that no program can handle. This allocates nothing.

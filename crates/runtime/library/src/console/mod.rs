@@ -2,10 +2,11 @@
 
 #![forbid(unsafe_code)]
 
+use crate::bytes::{Bytes, Data, count_to_read, unless_ended};
 use crate::io::LineReader;
 use meguru_core::host::output::{self, error_line, flush};
 use meguru_core::host::signals;
-use meguru_core::{Outcome, Str, Text, World, builtins};
+use meguru_core::{Handle, Outcome, Str, Text, Value, World, builtins};
 use meguru_tasks::{cancel_if_interrupted, end_for_closed_output};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, retry_on_intr};
@@ -64,6 +65,28 @@ builtins! {
     #[effects(EXTERNAL)]
     fn read_input(world) -> Outcome<Str> {
         standard_input().rest(world).map_err(|failure| cancel_if_interrupted(world, failure))
+    }
+
+    #[effects(EXTERNAL)]
+    fn read_input_bytes(world, count: i64) -> Outcome<Option<Handle<Bytes>>> {
+        let count = count_to_read(world, count)?;
+        let bytes = standard_input().bytes(world, count).map_err(|failure| cancel_if_interrupted(world, failure))?;
+        Ok(unless_ended(world, bytes, count))
+    }
+
+    #[effects(EXTERNAL)]
+    fn print_bytes(world, bytes: &Value) -> Outcome<()> {
+        let is_open = output::print_bytes(&Data::of(world, bytes)?, b"");
+        if !is_open {
+            end_for_closed_output(world);
+        }
+        Ok(())
+    }
+
+    #[effects(EXTERNAL)]
+    fn print_error_bytes(world, bytes: &Value) -> Outcome<()> {
+        output::error_bytes(&Data::of(world, bytes)?);
+        Ok(())
     }
 
     /// Writes the text of `value` and a newline to standard output.

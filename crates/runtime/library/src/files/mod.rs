@@ -3,19 +3,22 @@
 #![forbid(unsafe_code)]
 
 mod entries;
+mod glob;
 mod replace;
 #[cfg(test)]
 mod tests;
 
 pub use replace::{Content, Kind, replace};
 
-use crate::io::{LineReader, decode, io_error, system_text};
+use crate::bytes::{Bytes, Data, count_to_read, unless_ended};
+use crate::io::{LineReader, decode, io_error, read_up_to, system_text};
 use meguru_core::text::without_mark;
-use meguru_core::{Array, ArrayOf, ErrorKind, Handle, Native, Outcome, Str, Text, World, builtins};
+use meguru_core::{ArrayOf, ErrorKind, Handle, Native, Outcome, Str, Text, Value, World, builtins};
 use std::cell::{Cell, RefCell};
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 use walkdir::WalkDir;
@@ -132,8 +135,29 @@ builtins! {
     }
 
     #[effects(EXTERNAL)]
-    fn file_read_bytes(world, file: &OpenFile) -> Option<ArrayOf<i64>> {
-        file.read_all().map(|bytes| ArrayOf::from_bytes(world, &bytes))
+    fn file_read_bytes(world, file: &OpenFile) -> Option<Handle<Bytes>> {
+        file.read_all().map(|bytes| Bytes::create(world, bytes))
+    }
+
+    #[effects(EXTERNAL)]
+    fn file_read_some(world, file: &OpenFile, count: i64) -> Outcome<Option<Handle<Bytes>>> {
+        let count = count_to_read(world, count)?;
+        let bytes = attempt(world, "read", &file.path, |_| read_up_to(&file.file, count))?;
+        file.is_before_old_text.set(false);
+        Ok(unless_ended(world, bytes, count))
+    }
+
+    #[effects(EXTERNAL)]
+    fn file_seek(world, file: &OpenFile, offset: i64) -> Outcome<()> {
+        let place = u64::try_from(offset).map_or(SeekFrom::End(offset), SeekFrom::Start);
+        attempt(world, "seek in", &file.path, |_| (&file.file).seek(place))?;
+        file.is_before_old_text.set(false);
+        Ok(())
+    }
+
+    #[effects(EXTERNAL)]
+    fn file_position(world, file: &OpenFile) -> Outcome<i64> {
+        attempt(world, "find the position in", &file.path, |_| Ok((&file.file).stream_position()? as i64))
     }
 
     #[effects(EXTERNAL)]
@@ -142,9 +166,8 @@ builtins! {
     }
 
     #[effects(EXTERNAL)]
-    fn file_write_bytes(world, file: &OpenFile, bytes: &Array) -> Outcome<()> {
-        let bytes = bytes.to_bytes(world)?;
-        file.write(world, &bytes)
+    fn file_write_bytes(world, file: &OpenFile, bytes: &Value) -> Outcome<()> {
+        file.write(world, &Data::of(world, bytes)?)
     }
 
     #[effects(EXTERNAL)]
@@ -165,9 +188,9 @@ builtins! {
     }
 
     #[effects(EXTERNAL)]
-    fn files_read_bytes(world, path: &Str) -> Outcome<ArrayOf<i64>> {
+    fn files_read_bytes(world, path: &Str) -> Outcome<Handle<Bytes>> {
         let bytes = attempt(world, "read", path, |path| fs::read(path))?;
-        Ok(ArrayOf::from_bytes(world, &bytes))
+        Ok(Bytes::create(world, bytes))
     }
 
     #[effects(EXTERNAL)]
@@ -176,9 +199,8 @@ builtins! {
     }
 
     #[effects(EXTERNAL)]
-    fn files_write_bytes(world, path: &Str, bytes: &Array) -> Outcome<()> {
-        let bytes = bytes.to_bytes(world)?;
-        write_whole(world, path, &bytes)
+    fn files_write_bytes(world, path: &Str, bytes: &Value) -> Outcome<()> {
+        write_whole(world, path, &Data::of(world, bytes)?)
     }
 
     #[effects(EXTERNAL)]
@@ -201,6 +223,27 @@ builtins! {
     #[effects(EXTERNAL)]
     fn files_is_folder(_world, path: &Str) -> bool {
         Path::new(&**path).is_dir()
+    }
+
+    #[effects(EXTERNAL)]
+    fn files_is_link(_world, path: &Str) -> bool {
+        Path::new(path.trim_end_matches('/')).is_symlink()
+    }
+
+    #[effects(EXTERNAL)]
+    fn files_glob(world, pattern: &Str) -> Outcome<ArrayOf<Str>> {
+        let mut paths = ArrayOf::new(world);
+        for path in attempt(world, "search for", pattern, |_| glob::matches(pattern))? {
+            paths.push(world, system_text(world, "a path", path.as_os_str())?);
+        }
+        Ok(paths)
+    }
+
+    #[effects(EXTERNAL)]
+    fn files_make_temporary_folder(world) -> Outcome<Str> {
+        let made = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o700)).tempdir();
+        let folder = made.map_err(|error| io_error(world, "make", "a temporary folder", &error))?;
+        system_text(world, "a path", folder.keep().as_os_str())
     }
 
     #[effects(EXTERNAL)]

@@ -1,5 +1,8 @@
 //! Writes JSON of any depth, keeping the open arrays and objects on a stack of its own.
 
+use crate::bigint::Big;
+use crate::bytes::Bytes;
+use crate::time::DateTime;
 use meguru_core::abi::image::ClassKind;
 use meguru_core::record::{fields_of, record_fields};
 use meguru_core::{Array, ErrorKind, Handle, LONGEST, Map, MapWalk, Mark, Outcome, Value, World};
@@ -16,6 +19,9 @@ impl Members {
     fn of(world: &World, value: &Value) -> Option<Self> {
         if let Some(array) = value.downcast::<Array>() {
             return Some(Self::Array(array.clone()));
+        }
+        if let Some(bytes) = value.downcast::<Bytes>() {
+            return Some(Self::Tuple(bytes.content().iter().map(|&byte| i64::from(byte).into()).collect()));
         }
         if let Some(map) = value.downcast::<Map>() {
             return Some(Self::Map(MapWalk::new(map.clone())));
@@ -94,6 +100,10 @@ impl Writer<'_> {
             self.scalar(number);
         } else if value.is_null() || value.as_bool().is_some() {
             self.scalar(value.as_bool());
+        } else if let Some(big) = value.downcast::<Big>() {
+            self.out.extend(big.0.to_string().bytes());
+        } else if value.downcast::<DateTime>().is_some() {
+            self.scalar(meguru_core::text::to_string(self.world, &value));
         } else {
             return self.begin(value);
         }

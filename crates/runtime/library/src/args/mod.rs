@@ -1,0 +1,9 @@
+//! Command lines.
+
+#![forbid(unsafe_code)]
+
+crate::subject! {
+    classes: [],
+    builtins: [],
+    hako: ["args.hako"],
+}
