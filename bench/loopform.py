@@ -9,6 +9,7 @@ from statistics import geometric_mean
 from harness import add_meguru_option, argument_of, fastest, milliseconds, output_of, programs, table
 
 MODES: tuple[list[str], ...] = ([], ["--no-loop-signal-ir"])
+NATIVE, LLVM, VM = ["--backend", "native"], ["--release"], ["--backend", "vm"]
 VM_SHARE = 100  # the VM gets this many times less work
 VM_ARGUMENTS = {"binary_trees": 10}  # a depth, which the work is exponential in
 
@@ -53,13 +54,13 @@ def timings(meguru: str, folders: list[Path], runs: int) -> str:
         full = argument_of(folder)
         small = VM_ARGUMENTS.get(folder.name, max(1, full // VM_SHARE))
         pairs = []
-        for backend, size in (("native", 0), ("native", full), ("vm", 0), ("vm", small)):
-            commands = [[meguru, "run", "--backend", backend, *mode, "main.hako", str(size)] for mode in MODES]
+        for backend, size in ((NATIVE, 0), (NATIVE, full), (LLVM, 0), (LLVM, full), (VM, 0), (VM, small)):
+            commands = [[meguru, "run", "--no-cache", *backend, *mode, "main.hako", str(size)] for mode in MODES]
             pairs.append(fastest(commands, folder, runs if size else 3 * runs))
         rows.append([folder.name, *(" / ".join(map(milliseconds, pair)) for pair in pairs)])
         ratios.append([through / direct for through, direct in pairs])
     means = [f"{geometric_mean(column):.2f}x" for column in zip(*ratios, strict=True)]
-    heads = ["Program", "Native compile, ms", "Native run, ms", "VM compile, ms", "VM run, ms"]
+    heads = ["Program", *(f"{name} {step}, ms" for name in ("Native", "LLVM", "VM") for step in ("compile", "run"))]
     return table(heads, [*rows, ["**With over without**", *means]])
 
 

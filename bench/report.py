@@ -21,7 +21,7 @@ from harness import BENCH, add_meguru_option, argument_of, fastest, milliseconds
 
 PAGE = BENCH.parent / "docs/performance.md"
 CHART = PAGE.with_name("speed.svg")
-SUITES = ["applications", "core", "control", "algorithms", "idioms"]
+SUITES = ["applications", "core", "control", "algorithms", "idioms", "numeric"]
 CONTENDERS = {"meguru": "Meguru", "node": "Node", "bun": "Bun", "luajit": "LuaJIT", "cc": "C", "ocamlopt": "OCaml"}
 COLLATZ_STARTS = 3_000_000
 SAMPLE_NANOSECONDS = 100_000
@@ -64,9 +64,35 @@ def summary(races: list[Race]) -> str:
     return f"The geometric mean is **{mean:.2f}x**, and the least is {worst.speedup:.2f}x ({worst.program})."
 
 
-def compare(suite: str, options: Options) -> str:
-    races = parse_races(output_of([BENCH / "compare", "--meguru", options.meguru, "--runs", str(options.runs), suite]))
+def run_races(options: Options, *arguments: str) -> list[Race]:
+    command = [str(BENCH / "compare"), "--meguru", options.meguru, "--runs", str(options.runs)]
+    return parse_races(output_of([*command, *arguments]))
+
+
+def compare(suite: str, options: Options, *flags: str) -> str:
+    races = run_races(options, *flags, suite)
     return f"{race_table(races)}\n\n{summary(races)}"
+
+
+def against_c(options: Options) -> str:
+    """Time built executables of each program that has a C twin."""
+    builds = [[], ["--release"], ["--release", "--cpu", "native"]]
+    rows = []
+    ratios = []
+    for folder in (folder for folder in programs(*SUITES) if (folder / "main.c").exists()):
+        with tempfile.TemporaryDirectory() as scratch:
+            makers = [["cc", "-O2", "main.c", "-lm"], *([options.meguru, "build", *flags, "main.hako"] for flags in builds)]
+            commands = [[f"{scratch}/{number}", str(argument_of(folder))] for number in range(len(makers))]
+            for maker, command in zip(makers, commands, strict=True):
+                output_of([*maker, "-o", command[0]], folder)
+                if output_of(command, folder) != (folder / "expected").read_text():
+                    sys.exit(f"{folder.name} prints something else after {' '.join(maker)}")
+            twin, *own = fastest(commands, folder, options.runs)
+        ratios.append([seconds / twin for seconds in own])
+        rows.append([folder.name, milliseconds(twin), *(f"{ratio:.2f}" for ratio in ratios[-1])])
+    means = [f"**{geometric_mean(column):.2f}**" for column in zip(*ratios, strict=True)]
+    heads = ["Program", "C, ms", "Default", "`--release`", "With `--cpu native`"]
+    return table(heads, [*rows, ["**Geometric mean**", "", *means]])
 
 
 def machine(_: Options) -> str:
@@ -140,6 +166,8 @@ def profile(options: Options) -> str:
 PARTS: dict[str, Callable[[Options], str]] = {
     "machine": machine,
     **{suite: partial(compare, suite) for suite in SUITES},
+    "release": against_c,
+    "release-applications": lambda options: compare("applications", options, "--release"),
     "startup": startup,
     "scale": lambda options: scale.evaluate(options.meguru, options.lines, min(options.runs, 2)),
     "logs": logs,
