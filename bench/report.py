@@ -81,7 +81,10 @@ def against_c(options: Options) -> str:
     ratios = []
     for folder in (folder for folder in programs(*SUITES) if (folder / "main.c").exists()):
         with tempfile.TemporaryDirectory() as scratch:
-            makers = [["cc", "-O2", "main.c", "-lm"], *([options.meguru, "build", *flags, "main.hako"] for flags in builds)]
+            makers = [
+                ["cc", "-O2", "main.c", "-lm"],
+                *([options.meguru, "build", *flags, "main.hako"] for flags in builds),
+            ]
             commands = [[f"{scratch}/{number}", str(argument_of(folder))] for number in range(len(makers))]
             for maker, command in zip(makers, commands, strict=True):
                 output_of([*maker, "-o", command[0]], folder)
