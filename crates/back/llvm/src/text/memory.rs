@@ -2,7 +2,7 @@
 
 use super::function::Writer;
 use super::kinds::Kind;
-use meguru_abi::world;
+use meguru_abi::{header, world};
 use meguru_mir::ir::{Access, Const, Places, Value};
 
 const STACK_POINTER: &str = if cfg!(target_arch = "x86_64") { "rsp" } else { "sp" };
@@ -28,7 +28,10 @@ impl Writer<'_, '_> {
     }
 
     pub fn load(&mut self, address: Value, access: Access, result: Value) -> String {
-        let (place, tag) = (self.place(address, access), self.alias_tag(access.places));
+        // The class lasts only until the cell is freed, which writes over the header.
+        let is_in_header = access.places == Places::IMMUTABLE && access.offset < header::SIZE;
+        let places = if is_in_header { Places::VOLATILE } else { access.places };
+        let (place, tag) = (self.place(address, access), self.alias_tag(places));
         if access.bytes < 8 {
             let bits = 8 * access.bytes;
             let narrow = self.compute(format_args!("load i{bits}, {place}{tag}"));
@@ -42,17 +45,17 @@ impl Writer<'_, '_> {
         format!("load {}, {place}{tag}{fact}", self.kinds[result])
     }
 
-    /// Places tell apart the parts of live objects, and a cell holds one object after another. So a store that begins
-    /// or ends an object, or fills in what is then immutable, may alias anything. No access moves past the store to
-    /// the first word, which every new object gets before its fields.
+    /// Places tell apart the parts of live objects, but a cell holds one object after another. So no access may move past
+    /// the store of a new header, and what fills in a new object may alias anything.
     pub fn store(&mut self, address: Value, access: Access, value: Value) {
         let is_world = self.function.values[address].constant == Some(Const::World);
         let is_raw = access.places == Places::VOLATILE && access.bytes == 8 && !is_world;
-        if is_raw && access.offset == 0 && self.slots[address].is_none() {
+        let is_new_header = is_raw && access.offset == 0 && self.function.bits(value).is_some();
+        if is_new_header && self.slots[address].is_none() {
             self.write(r#"fence syncscope("singlethread") seq_cst"#);
         }
-        let tag =
-            if is_raw || access.places == Places::IMMUTABLE { String::new() } else { self.alias_tag(access.places) };
+        let fills_in = is_new_header || is_raw && access.offset != 0 || access.places == Places::IMMUTABLE;
+        let tag = if fills_in { String::new() } else { self.alias_tag(access.places) };
         let (place, kind) = (self.place(address, access), self.kinds[value]);
         let mut stored = self.typed(value, if kind == Kind::Condition || access.bytes < 8 { Kind::Int } else { kind });
         if access.bytes < 8 {
