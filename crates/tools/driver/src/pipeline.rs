@@ -39,6 +39,7 @@ impl Options {
 /// What stops a program that has passed its check.
 #[derive(Debug)]
 pub enum Error {
+    /// The program is past a limit, or a tool that it needs is missing or failed.
     Limit(String),
     /// A fault of the compiler, as it is shown to the user.
     Internal(Diagnostic),
