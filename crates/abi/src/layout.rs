@@ -79,6 +79,8 @@ pub const TRUE: u64 = singleton(class::TRUE);
 pub const END: u64 = singleton(class::END);
 /// Travels along error edges as a failure does, but no `catch` takes it.
 pub const CANCEL: u64 = -2i64 as u64;
+/// Travels as [`CANCEL`] does, to the nearest delimiter, where the runtime has left what is to happen next.
+pub const LEAVE: u64 = -3i64 as u64;
 /// Asks each caller to save its frame, link it at [`world::CAPTURE_TAIL`] and pass the signal on.
 pub const SUSPEND: u64 = -1i64 as u64;
 
@@ -151,7 +153,9 @@ pub mod array {
     pub const TAIL: i32 = 64;
 
     pub const MIXED: u64 = 3;
-    pub const INLINE: u64 = 1 << 32;
+    /// The byte of `PLACEMENT` that tells whether they still do.
+    pub const IS_INLINE: i32 = 60;
+    pub const INLINE: u64 = 1 << (8 * (IS_INLINE - PLACEMENT));
     pub const MOST_INLINE: usize = 24;
     pub const SMALLEST_CAPACITY: usize = 4;
 }

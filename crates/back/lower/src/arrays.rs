@@ -88,6 +88,12 @@ impl Lowerer<'_> {
         (!array.kinds.is_never()).then_some(kind)
     }
 
+    /// What the runtime may write when it changes this array.
+    pub fn places_of_array(&mut self, array: Var) -> Places {
+        let array = self.array(array);
+        array.elements.and(array.lengths).and(Places::ARRAY_STORAGE)
+    }
+
     /// A small one is made inline, in one cell with its elements.
     pub fn array_new(&mut self, node: &Node, made: Var, kind: u64) -> Held {
         let (count, kind) = (self.bits(node.subject()), self.int(kind));

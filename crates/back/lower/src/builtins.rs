@@ -5,7 +5,7 @@ use meguru_abi::{BuiltinId, signature};
 use meguru_cir::ir::{Control, Node, Operands};
 use meguru_cir::types::Repr;
 use meguru_mir::build::Build;
-use meguru_mir::ir::{Block, Op, Safepoint, Ty, TypeOp, Values};
+use meguru_mir::ir::{Block, Op, Places, Safepoint, Ty, TypeOp, Values};
 
 impl<'m> Lowerer<'m> {
     pub fn builtin(&mut self, node: &'m Node, builtin: BuiltinId) -> Held {
@@ -103,7 +103,11 @@ impl<'m> Lowerer<'m> {
                 _ => args.push(self.get_as(arg, Repr::Pair).bits()),
             }
         }
-        self.invoke(node, self.extern_call(builtin), &args, &[Ty::Int; 2], Repr::Pair)
+        let mut call = self.extern_call(builtin);
+        if call.writes == Places::ARRAYS {
+            call.writes = self.places_of_array(node.subject());
+        }
+        self.invoke(node, call, &args, &[Ty::Int; 2], Repr::Pair)
     }
 
     pub fn run_frame(&mut self, node: &'m Node, control: Control) -> Held {

@@ -7,6 +7,7 @@ use meguru_abi::signature::{self, Effects};
 use meguru_abi::{self as abi, BuiltinId};
 use meguru_cir::ir::{CloneId, Error, Node, Var};
 use meguru_cir::types::Repr;
+use meguru_infer::Fact;
 use meguru_mir::build::Build;
 use meguru_mir::ir::Call;
 use meguru_mir::ir::{Access, Block, Callee, Compare, Op, Places, Terminator, Ty, Value, Values};
@@ -104,7 +105,16 @@ impl<'m> Lowerer<'m> {
 
     pub fn caught(&mut self) -> Held {
         let (signal, site) = (self.caught.take().expect("`Caught` is on an error edge"), self.site(None));
+        // Where a `shift` may leave by this edge, that is no rarity, and has no call chain.
+        let traced = (!self.module.facts.get(Fact::Answers).is_never()).then(|| self.new_block(&[], false));
+        if let Some(traced) = traced {
+            let is_failure = self.is_pointer(signal);
+            self.guard(is_failure, traced);
+        }
         self.call_extern(BuiltinId::TRACE, &[signal, site]);
+        if let Some(traced) = traced {
+            self.finish_at(traced, &[]);
+        }
         Held::new(Repr::Word, &[signal])
     }
 

@@ -9,6 +9,7 @@ pub mod legalize;
 pub mod optimize;
 pub mod print;
 pub mod verify;
+pub mod writes;
 
 use cranelift_entity::PrimaryMap;
 use meguru_abi::image::Image;

@@ -129,7 +129,12 @@ impl Solver<'_> {
 
     /// Without optimization, forgets all about a value of the program.
     pub fn general(&mut self, ty: Type) -> Type {
-        let is_internal = |&atom: &Atom| matches!(self.facts.types.shape(atom), Shape::Cell { .. } | Shape::Frame(_));
+        let is_internal = |&atom: &Atom| {
+            matches!(
+                self.facts.types.shape(atom),
+                Shape::Cell { .. } | Shape::Frame(_) | Shape::Native(meguru_abi::class::CONTINUATION)
+            )
+        };
         if self.optimize
             || ty.is(Type::BOOL)
             || ty.may_be(Type::FAILURE)

@@ -1,10 +1,10 @@
 //! Escape analysis. An object that is only looked at, here and in what it is lent to, lives in the arena of its call:
 //! a place in the stack frame for each node that makes one, which every turn of a loop uses again.
 
-use super::Pass;
-use crate::module::{Module, Scc};
+use super::{Pass, effects};
+use crate::module::{Function, Module, Scc};
 use cranelift_entity::EntitySet;
-use meguru_cir::ir::{Body, CloneId, Op, Var};
+use meguru_cir::ir::{Body, CloneId, Liveness, Op, Var, VarSet};
 
 pub const PASS: Pass = Pass { name: "arena", consumes: &[], produces: &[], run };
 
@@ -31,12 +31,11 @@ fn run(module: &Module, scc: &mut Scc) {
             break escaping;
         }
     };
-    for (function, escaping) in scc.functions.iter_mut().zip(escaping) {
+    for (function, mut escaping) in scc.functions.iter_mut().zip(escaping) {
         function.summary.confined = confined[&function.id].clone();
         let body = &function.body;
-        // A suspension leaves the stack, and what is live across it must outlast that.
         if function.summary.effects.suspends() || function.summary.is_coroutine {
-            continue;
+            escaping.extend(live_across_suspensions(module, function).iter());
         }
         let (assignments, mut placed) = (body.def_counts(), Vec::new());
         body.walk(|_, node| {
@@ -51,6 +50,18 @@ fn run(module: &Module, scc: &mut Scc) {
             function.body.vars[var].in_arena = true;
         }
     }
+}
+
+/// A suspension leaves the stack, and these must outlast that.
+fn live_across_suspensions(module: &Module, function: &Function) -> VarSet {
+    let (body, mut live) = (&function.body, VarSet::default());
+    let liveness = Liveness::new(body, Some);
+    body.walk(|id, node| {
+        if effects::is_suspension(module, function.summary.effects, body, node) {
+            live.add_all(&liveness.before[id]);
+        }
+    });
+    live
 }
 
 /// The variables whose object may get another count, or be known to the runtime.

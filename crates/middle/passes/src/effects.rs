@@ -26,7 +26,7 @@ impl Effects {
         self.waits || self.shifts
     }
 
-    fn and(self, other: Effects) -> Effects {
+    pub(crate) fn and(self, other: Effects) -> Effects {
         Effects {
             throws: self.throws | other.throws,
             waits: self.waits | other.waits,

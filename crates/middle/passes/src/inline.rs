@@ -4,7 +4,9 @@ use super::Pass;
 use super::copy::splice;
 use super::simplify::simplify;
 use crate::module::{Module, Scc};
-use meguru_cir::ir::{Body, Builder, CloneId, Emit, NodeId, Op, Seq};
+use cranelift_entity::EntitySet;
+use meguru_cir::ir::{Body, Builder, CloneId, Emit, NodeId, Op, Seq, Var};
+use meguru_cir::types::Shape;
 
 pub const PASS: Pass = Pass { name: "inline", consumes: &[], produces: &[], run };
 
@@ -12,6 +14,8 @@ pub const PASS: Pass = Pass { name: "inline", consumes: &[], produces: &[], run 
 const TRIVIAL: usize = 5;
 const WORTH_IT_WHEN_HOT: usize = 40;
 const WORTH_IT_IN_A_LOOP: usize = 100;
+/// An object that a call makes or takes can only be replaced by its fields once both sides are in sight.
+const WORTH_IT_FOR_AN_OBJECT: usize = 120;
 const WORTH_IT_WHEN_ONLY_CALL: usize = 300;
 /// A recursive function this small gets one level of itself.
 const WORTH_UNROLLING: usize = 30;
@@ -30,6 +34,7 @@ fn run(module: &Module, scc: &mut Scc) {
             let budget = match () {
                 _ if size > LARGEST_CALLER || !is_hot && !in_loop => TRIVIAL,
                 _ if callee.summary.call_sites == 1 => WORTH_IT_WHEN_ONLY_CALL,
+                _ if gives_new_object(&callee.body) || takes_closure(module, &callee.body) => WORTH_IT_FOR_AN_OBJECT,
                 _ if in_loop || is_constructor => WORTH_IT_IN_A_LOOP,
                 _ => WORTH_IT_WHEN_HOT,
             };
@@ -58,6 +63,24 @@ fn run(module: &Module, scc: &mut Scc) {
         });
         simplify(&mut function.body, module);
     }
+}
+
+/// Every result is an object that the function has just made.
+fn gives_new_object(body: &Body) -> bool {
+    let (mut made, mut gives_other, mut returns) = (EntitySet::new(), false, false);
+    body.walk(|_, node| match node.op {
+        Op::Allocate(_) | Op::Construct { .. } => made.extend(node.dst),
+        Op::Copy if made.contains(node.subject()) => made.extend(node.dst),
+        Op::Return => (returns, gives_other) = (true, gives_other || !made.contains(node.subject())),
+        _ => {}
+    });
+    returns && !gives_other
+}
+
+fn takes_closure(module: &Module, body: &Body) -> bool {
+    let types = &module.facts.types;
+    let is_one_closure = |&param: &Var| matches!(types.atoms_of(body.ty(param))[..], [atom] if matches!(types.shape(atom), Shape::Closure(_)));
+    body.params.iter().any(is_one_closure)
 }
 
 /// `choose` is told whether the call is in a loop.

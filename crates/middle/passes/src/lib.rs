@@ -28,6 +28,7 @@ mod stores;
 mod suspend;
 mod tail_calls;
 mod tail_position;
+mod tail_resumes;
 mod tail_shifts;
 mod tracking;
 

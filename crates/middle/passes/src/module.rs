@@ -2,6 +2,7 @@
 
 use crate::heap_graph::HeapGraph;
 use crate::layout::Layouts;
+use crate::tail_shifts::Nearest;
 use crate::tracking::{LateStore, Tracked};
 use crate::{Effects, LoopFacts};
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -62,8 +63,7 @@ pub struct Summary {
     /// It may run many times: it is reached from a loop or a recursion.
     pub is_hot: bool,
     pub call_sites: u32,
-    /// The tag of the one-shot delimiter that is always the nearest, with no handler pending inside it.
-    pub delimiter: Option<Tag>,
+    pub(crate) delimiter: Option<Nearest>,
     /// Which parameters take over the caller's reference.
     pub owned: Vec<bool>,
     /// Which parameters are only looked at, so that their objects may be in the caller's arena.

@@ -38,6 +38,7 @@ const PIPELINE: &[Step] = &[
     Step::Survey(crate::tail_shifts::find_delimiters),
     Step::Run(crate::contention::PASS),
     Step::Optimize(crate::tail_shifts::PASS),
+    Step::Run(crate::tail_resumes::PASS),
     Step::Run(crate::lifetimes::PASS),
     Step::Optimize(crate::tail_calls::PASS),
     Step::Regroup,

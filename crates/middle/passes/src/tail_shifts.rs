@@ -1,12 +1,13 @@
 //! Runs the body of a `shift` in place, as a plain call, if it only ever resumes as its last act.
 //!
-//! That takes a one-shot delimiter which is certain to be the nearest, with no handler on the way to it. A path of the
-//! body that answers or throws, and does not resume, still suspends: it takes its result straight to the delimiter.
+//! That takes a one-shot delimiter which is certain to be the nearest. A path of the body that answers or throws, and
+//! does not resume, takes its result straight to the delimiter: as a failure goes if no handler is on the way, so that
+//! no frame is built, and otherwise by suspending, after which the handlers are cancelled.
 
 use super::copy::splice;
 use super::simplify::tidy_blocks;
-use super::tail_position::in_tail_position;
-use super::{Pass, effects};
+use super::tail_resumes::Resumptions;
+use super::{Effects, Pass, effects};
 use crate::module::{Function, Module, Scc};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use meguru_abi::BuiltinId;
@@ -17,8 +18,21 @@ use rustc_hash::FxHashMap;
 
 pub const PASS: Pass = Pass { name: "tail-shifts", consumes: &[], produces: &[], run };
 
-/// The tag of the nearest delimiter, if it is known and one-shot, and no handler is pending inside it.
-type Delimiter = Option<Tag>;
+/// A one-shot delimiter that is always the nearest.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Nearest {
+    tag: Tag,
+    /// A handler may be pending inside it.
+    has_handlers: bool,
+}
+
+type Delimiter = Option<Nearest>;
+
+fn either(a: Delimiter, b: Delimiter) -> Delimiter {
+    a.zip(b)
+        .filter(|(a, b)| a.tag == b.tag)
+        .map(|(a, b)| Nearest { has_handlers: a.has_handlers || b.has_handlers, ..a })
+}
 
 /// The node that makes each frame.
 fn frame_makers(body: &Body) -> FxHashMap<Var, NodeId> {
@@ -35,9 +49,14 @@ fn visit(body: &Body, seq: &[NodeId], around: Delimiter, see: &mut impl FnMut(No
     for &id in seq {
         let node = &body.nodes[id];
         see(id, node, around);
-        let inside = around.filter(|_| !matches!(node.op, Op::Cleanup(Cleanup::Handler)));
-        for region in node.regions.iter() {
-            visit(body, region, inside, see);
+        if let (Op::Cleanup(Cleanup::Handler), [guarded, handler]) = (&node.op, &node.regions[..]) {
+            visit(body, guarded, around.map(|around| Nearest { has_handlers: true, ..around }), see);
+            // A handler may not shift.
+            visit(body, handler, None, see);
+        } else {
+            for region in &node.regions {
+                visit(body, region, around, see);
+            }
         }
     }
 }
@@ -59,12 +78,14 @@ pub fn find_delimiters(module: &mut Module) {
                 entered.insert(id, (callee, None));
             }
             Op::Control(Control::Reset { tag, multi_shot: false }, _) => {
-                entered.entry(makers[&node.subject()]).and_modify(|frame| frame.1 = Some(tag));
+                entered
+                    .entry(makers[&node.subject()])
+                    .and_modify(|frame| frame.1 = Some(Nearest { tag, has_handlers: false }));
             }
             _ => {}
         });
         for (callee, delimiter) in entered.into_values() {
-            let common = Some(delimiter.filter(|_| found[callee].is_none_or(|known| known == delimiter)));
+            let common = Some(found[callee].map_or(delimiter, |known| either(known, delimiter)));
             pending.extend((std::mem::replace(&mut found[callee], common) != common).then_some(callee));
         }
     }
@@ -78,6 +99,8 @@ struct InPlace<'m> {
     args: Vec<Var>,
     answer: Type,
     throws: bool,
+    /// What takes a result to the delimiter.
+    way_out: BuiltinId,
 }
 
 fn run(module: &Module, scc: &mut Scc) {
@@ -87,8 +110,8 @@ fn run(module: &Module, scc: &mut Scc) {
         let (makers, mut shifts, mut frames) = (frame_makers(body), FxHashMap::default(), EntitySet::new());
         visit(body, &body.root, summary.delimiter, &mut |id, node, around| {
             if let Op::Control(Control::Shift { tag }, _) = node.op
-                && around.is_some_and(|around| tag.stops_at(around))
-                && let Some(in_place) = in_place(module, &body.nodes[makers[&node.subject()]])
+                && let Some(around) = around.filter(|around| tag.stops_at(around.tag))
+                && let Some(in_place) = in_place(module, &body.nodes[makers[&node.subject()]], around)
             {
                 shifts.insert(id, in_place);
                 frames.insert(makers[&node.subject()]);
@@ -103,34 +126,24 @@ fn run(module: &Module, scc: &mut Scc) {
     }
 }
 
-fn in_place<'m>(module: &'m Module, frame: &Node) -> Option<InPlace<'m>> {
+fn in_place<'m>(module: &'m Module, frame: &Node, around: Nearest) -> Option<InPlace<'m>> {
     let Op::Frame(callee) = frame.op else { return None };
     let function = module.function(callee)?;
     let (body, own) = (&function.body, function.summary.effects);
-    let (last, mut continuation, mut answers) = (in_tail_position(body), None, EntitySet::new());
-    let (mut is_possible, mut throws) = (true, false);
+    let resumptions = Resumptions::of(module, body);
+    let mut effects = Effects::default();
     body.walk(|id, node| {
-        let uses_continuation = |from: usize| node.uses().iter().skip(from).any(|&var| Some(var) == continuation);
-        match node.op {
-            Op::Resumed => continuation = node.dst,
-            _ if node.op.is_builtin(BuiltinId::CONTINUATION_RESUME) && Some(node.subject()) == continuation => {
-                is_possible &= last.contains(id) && !uses_continuation(1);
-                answers.extend(node.dst);
-            }
-            // The body's variables will now end before the rest of the computation, not after it.
-            Op::Hold => {
-                is_possible &= uses_continuation(0)
-                    || answers.contains(node.subject())
-                    || !module.heap.is_observable(&module.facts, body.ty(node.subject()))
-            }
-            _ => {
-                let effects = effects::of_node(module, own, body, node);
-                is_possible &= !uses_continuation(0) && !effects.suspends();
-                throws |= effects.throws;
-            }
+        if !resumptions.last.contains(&id) {
+            effects = effects.and(effects::of_node(module, own, body, node));
         }
     });
-    is_possible.then(|| InPlace { body, args: frame.args.to_vec(), answer: function.summary.result, throws })
+    // A task that the body started would belong to a `task_scope` that it should be outside of.
+    let depends_on_its_place = effects.suspends() || effects.runs_tasks && around.has_handlers;
+    if resumptions.has_other_uses || resumptions.holds_observables || depends_on_its_place {
+        return None;
+    }
+    let way_out = if around.has_handlers { BuiltinId::SHIFT_OUT } else { BuiltinId::SHIFT_ABORT };
+    Some(InPlace { body, args: frame.args.to_vec(), answer: function.summary.result, throws: effects.throws, way_out })
 }
 
 fn replace_shift(builder: &mut Builder, shift: NodeId, in_place: &InPlace) {
@@ -144,7 +157,7 @@ fn replace_shift(builder: &mut Builder, shift: NodeId, in_place: &InPlace) {
         _ => builder.keep(id),
     });
     let leave = |builder: &mut Builder, result: Var| {
-        builder.act(Op::builtin(BuiltinId::SHIFT_OUT), &[result]);
+        builder.act(Op::builtin(in_place.way_out), &[result]);
         builder.act(Op::Unreachable, &[]);
     };
     builder.block(|builder, resumed| {

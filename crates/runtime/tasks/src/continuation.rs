@@ -7,7 +7,8 @@ use crate::frame::{Frame, NativeFrame, Parent, Resumed};
 use crate::reply::Reply;
 use crate::scope::{Detached, Scope};
 use meguru_core::{
-    Element, ErrorKind, Failure, Handle, Native, Outcome, Peek, Signal, Trace, Tracing, Value, Visit, World, builtins,
+    Counted, Element, ErrorKind, Failure, Handle, Native, Outcome, Peek, Signal, Trace, Tracing, Value, Visit, World,
+    builtins,
 };
 use std::cell::Cell;
 
@@ -96,13 +97,53 @@ fn delimit(world: &World, delimiter: Delimiter, mut inner: Suspended, reply: Rep
     let outer_scope = world.control().task().scope.get();
     inner.scopes.attach(world);
     let result = inner.chain.drive(world, reply);
-    if result.is_suspend() { answer(world, delimiter, inner.chain, outer_scope) } else { result }
+    if result.is_for_delimiter() { answer(world, delimiter, inner.chain, outer_scope, result) } else { result }
 }
 
-/// Takes the suspension that `chain` has just made, and each that follows. Inlining keeps the chain in registers.
+/// What a delimiter does when all that ran inside it has left by `LEAVE`.
+pub enum Departure {
+    Answer(Reply),
+    /// The continuation is one of this delimiter's, so it needs no other.
+    Resume(Suspended, Reply),
+}
+
 #[inline(always)]
-fn answer(world: &World, delimiter: Delimiter, mut chain: Chain, outer_scope: Option<Link<Scope>>) -> Reply {
-    loop {
+fn depart(world: &World, departure: Departure) -> Signal {
+    world.control().departures.borrow_mut().push(departure);
+    // SAFETY: the signal is no object.
+    unsafe { Signal::from_raw(meguru_abi::LEAVE) }
+}
+
+/// The answer of a `shift`, or its failure.
+fn ending(result: Value) -> Reply {
+    result.into_handle::<Failure>().map_or_else(Reply::from, |failure| Signal::from(failure).into())
+}
+
+/// Takes the signal that `chain` has just given, and each that follows. Inlining keeps the chain in registers.
+#[inline(always)]
+fn answer(
+    world: &World,
+    delimiter: Delimiter,
+    mut chain: Chain,
+    outer_scope: Option<Link<Scope>>,
+    mut result: Reply,
+) -> Reply {
+    while result.is_for_delimiter() {
+        if !result.is_suspend() {
+            let departure = world.control().departures.borrow_mut().pop();
+            match departure.expect("each `LEAVE` has a departure") {
+                Departure::Answer(result) => {
+                    cancellation::run_pending(world);
+                    return result;
+                }
+                Departure::Resume(rest, reply) => {
+                    rest.scopes.attach(world);
+                    chain = rest.chain;
+                    result = chain.drive(world, reply);
+                    continue;
+                }
+            }
+        }
         let reply = match world.control().request.take() {
             Request::Shift { body, tag } if tag == UNTAGGED || tag == delimiter.tag => {
                 if delimiter.multi_shot && chain.has_handlers(world) {
@@ -126,11 +167,9 @@ fn answer(world: &World, delimiter: Delimiter, mut chain: Chain, outer_scope: Op
                 return chain::pass_on(world, request, frame);
             }
         };
-        let result = chain.drive(world, reply);
-        if !result.is_suspend() {
-            return result;
-        }
+        result = chain.drive(world, reply);
     }
+    result
 }
 
 builtins! {
@@ -147,9 +186,20 @@ builtins! {
     /// Ends a `shift` whose body has run in place and has not resumed, with its answer or its failure.
     #[effects(WAITS, REENTERS)]
     fn shift_out(world, result: Value) -> Outcome<()> {
-        let result = result.into_handle::<Failure>().map_or_else(Reply::from, |failure| Signal::from(failure).into());
-        Err(chain::suspend(world, Request::Answer(result)))
-    }
+        Err(chain::suspend(world, Request::Answer(ending(result))))
+}
+
+/// The same where no handler is pending inside the delimiter, so that no frame is needed.
+#[effects(EXTERNAL)]
+fn shift_abort(world, result: Value) -> Outcome<()> {
+    Err(depart(world, Departure::Answer(ending(result))))
+}
+
+/// For the body of a `shift`, whose last act this is, with its own continuation.
+#[effects(EXTERNAL)]
+fn continuation_resume_last(world, continuation: &Continuation, value: Element) -> Outcome<Element> {
+    Err(depart(world, Departure::Resume(frames_to_resume(world, continuation)?, value.0.into())))
+}
 
     #[effects(WAITS, MUTATES, REENTERS)]
     fn continuation_resume(world, continuation: &Continuation, value: Element) -> Outcome<Element> {
@@ -158,8 +208,8 @@ builtins! {
             let outer_scope = world.control().task().scope.get();
             // SAFETY: the caller holds the continuation, which is multi-shot.
             reply = match unsafe { continuation.rest.peek().chain.resume_shared(world, reply) } {
-                Ok(result) if result.is_suspend() => {
-                    return answer_captured(world, continuation, outer_scope).into_element();
+                Ok(result) if result.is_for_delimiter() => {
+return answer_shared(world, continuation, outer_scope, result).into_element();
                 }
                 Ok(result) => return result.into_element(),
                 Err(unused) => unused,
@@ -170,23 +220,33 @@ builtins! {
 }
 
 #[inline(never)]
-fn answer_captured(world: &World, resumed: &Continuation, outer_scope: Option<Link<Scope>>) -> Reply {
-    answer(world, resumed.delimiter, Chain::captured(world), outer_scope)
+fn answer_shared(world: &World, resumed: &Continuation, outer_scope: Option<Link<Scope>>, result: Reply) -> Reply {
+    let chain = if result.is_suspend() { Chain::captured(world) } else { Chain::default() };
+    answer(world, resumed.delimiter, chain, outer_scope, result)
 }
 
-/// Resumes the continuation's own frames, or a copy of them.
 #[inline(never)]
 fn resume_owned(world: &World, continuation: &Continuation, reply: Reply) -> Reply {
-    let rest = if continuation.delimiter.multi_shot {
+    match frames_to_resume(world, continuation) {
+        Ok(rest) => delimit(world, continuation.delimiter, rest, reply),
+        Err(failure) => {
+            drop(reply);
+            cancellation::run_pending(world);
+            failure.into()
+        }
+    }
+}
+
+/// The continuation's own frames, or a copy of them.
+#[inline(always)]
+fn frames_to_resume(world: &World, continuation: &Continuation) -> Outcome<Suspended> {
+    if continuation.delimiter.multi_shot {
         // SAFETY: its frames have no handlers, and so no scopes, and never change.
-        unsafe { continuation.rest.peek().chain.duplicate(world) }.into()
-    } else if continuation.spent.replace(true) {
-        drop(reply);
-        cancellation::run_pending(world);
+        return Ok(unsafe { continuation.rest.peek().chain.duplicate(world) }.into());
+    }
+    if continuation.spent.replace(true) {
         let message = "this continuation has already been called; only `resetn` allows more than one call";
-        return world.throw(ErrorKind::StateError, message).into();
-    } else {
-        continuation.rest.take()
-    };
-    delimit(world, continuation.delimiter, rest, reply)
+        return Err(world.throw(ErrorKind::StateError, message));
+    }
+    Ok(continuation.rest.take())
 }

@@ -1,6 +1,7 @@
 //! A world's share of this crate's state, which lies right after the world.
 
 use crate::cancellation::Suspended;
+use crate::continuation::Departure;
 use crate::frame::{Frame, FrameClass};
 use crate::generator::Generator;
 use crate::peer::Neighbours;
@@ -42,6 +43,8 @@ pub struct Control {
     pub captured: Cell<Option<Object<'static>>>,
     pub request: Cell<Request>,
     pub offered: Cell<Value>,
+    /// One for each `LEAVE` that is on its way. A handler that runs on the way may start another.
+    pub departures: RefCell<Vec<Departure>>,
     /// Between turns, and after the last, this is the main task.
     pub current: Cell<Option<Link<Task>>>,
     pub ready: Queue,

@@ -34,6 +34,12 @@ impl Reply {
         self.is_signal() && self.0.bits == abi::SUSPEND
     }
 
+    /// It is a signal that only a delimiter or a task takes.
+    #[inline(always)]
+    pub fn is_for_delimiter(&self) -> bool {
+        self.is_signal() && matches!(self.0.bits, abi::SUSPEND | abi::LEAVE)
+    }
+
     #[inline(always)]
     pub fn has_yielded(&self) -> bool {
         self.0.tag >= TAG_YIELDED

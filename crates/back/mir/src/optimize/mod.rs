@@ -22,7 +22,7 @@ use crate::ir::Function;
 use meguru_base::{InternalError, guarded};
 
 /// Verifies the function after the named pass, if that is wanted.
-pub type Check<'c> = &'c dyn Fn(&'static str, &Function) -> Result<(), InternalError>;
+pub type Check<'c> = &'c (dyn Fn(&'static str, &Function) -> Result<(), InternalError> + Sync);
 
 #[derive(Clone, Copy)]
 pub struct Pass {

@@ -15,13 +15,17 @@ pub fn select_values(function: &mut Function) -> bool {
         let (&[case], [equal, other]) = (&cases[..], &edges[..]) else { continue };
         let Some(Arm { mut insts, onward: equal }) = arm(function, &graph, equal) else { continue };
         let Some(Arm { insts: more, onward: other }) = arm(function, &graph, other) else { continue };
-        if !is_worth_selecting(function, &indexes, &equal, &other) {
+        let ordered = function.blocks[block].insts.iter().find_map(|inst| match (inst.op, &inst.args[..]) {
+            (Op::Compare(Compare::FloatLt), &[left, right]) if inst.result() == value => Some([left, right]),
+            _ => None,
+        });
+        if !is_worth_selecting(function, &indexes, ordered, &equal, &other) {
             continue;
         }
         insts.extend(more);
         let (span, constant) = (function.blocks[block].span, function.int(case));
         let mut compute = |op, args: &[_]| {
-            let result = function.new_value(Ty::Int);
+            let result = function.new_value(function.ty(args[args.len() - 1]));
             insts.push(Inst::new(op, args, &[result], span));
             result
         };
@@ -42,16 +46,28 @@ pub fn select_values(function: &mut Function) -> bool {
     changed
 }
 
-fn is_worth_selecting(function: &Function, indexes: &EntitySet<Value>, one: &Edge, other: &Edge) -> bool {
+/// `ordered` are the floats that the branch compares.
+fn is_worth_selecting(
+    function: &Function,
+    indexes: &EntitySet<Value>,
+    ordered: Option<[Value; 2]>,
+    one: &Edge,
+    other: &Edge,
+) -> bool {
     if one.target != other.target {
         return false;
     }
     let params = &function.blocks[one.target].params;
-    let mut selected = (0..params.len()).filter(|&at| one.args[at] != other.args[at]).map(|at| params[at]);
-    // Cranelift would select a float by a branch after all. And a predicted branch lets the loads that depend on an
-    // index start early, which a selection does not.
-    selected.clone().count() <= MOST_SELECTED
-        && selected.all(|param| function.ty(param) != Ty::Float && !indexes.contains(param))
+    let mut selected = (0..params.len()).filter(|&at| one.args[at] != other.args[at]);
+    let is_gain = |at: usize| match function.ty(params[at]) {
+        // Processors can take the lesser or greater of two floats, but select any other by a branch after all.
+        Ty::Float => {
+            ordered.is_some_and(|ordered| ordered.contains(&one.args[at]) && ordered.contains(&other.args[at]))
+        }
+        // A predicted branch lets the loads that depend on an index start early, which a selection does not.
+        Ty::Int => !indexes.contains(params[at]),
+    };
+    selected.clone().count() <= MOST_SELECTED && selected.all(is_gain)
 }
 
 /// The values from which an index is computed.

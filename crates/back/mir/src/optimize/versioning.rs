@@ -57,6 +57,7 @@ fn is_worth_it(function: &Function, graph: &Graph, inner: &Loop) -> bool {
     let blocks = || inner.blocks.iter().map(|&block| &function.blocks[block]);
     let calls = blocks().filter(|block| !block.is_cold).any(|block| {
         matches!(block.terminator, Terminator::Invoke { call: Call { callee: Callee::Function(_), .. }, .. })
+            || block.insts.iter().any(|inst| matches!(inst.op, Op::Call(Call { callee: Callee::Function(_), .. })))
             || block.writes() == Places::ALL
     });
     let loads = blocks().any(|block| block.insts.iter().any(|inst| matches!(inst.op, Op::BoxCall(BoxCall::Load(_)))));

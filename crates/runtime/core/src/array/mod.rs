@@ -3,7 +3,7 @@
 mod storage;
 
 use crate::declare::Typed;
-use crate::heap::{Heap, Journey, Object, Visit};
+use crate::heap::{Heap, Journey, Object, Visit, for_each_element};
 use crate::world::{Borrowed, Carry, Counted, Descriptor, Handle, Native, Sending, Trace, Tracing, Value, World};
 use meguru_abi::signature::Ty;
 use meguru_abi::{self as abi, TAG_FLOAT, TAG_INT, TAG_WORD, class};
@@ -46,12 +46,8 @@ pub(crate) const DESCRIPTOR: Descriptor = {
     unsafe fn release(heap: &Heap, object: Object) {
         // SAFETY: the array is dead, so its references and its storage are ours to give up.
         unsafe {
-            let storage: Storage = object.read(abi::header::SIZE as u32);
-            // The dying are destroyed last in, first out, so this frees the elements in order.
-            for child in storage.traced().rev().filter_map(|element| Object::from_value(element)) {
-                heap.release_child(child);
-            }
-            storage.free(heap);
+            for_each_element(object, |child| heap.release_child(child));
+            object.read::<Storage>(abi::header::SIZE as u32).free(heap);
             heap.free_object(object);
         }
     }
@@ -64,13 +60,8 @@ pub(crate) const DESCRIPTOR: Descriptor = {
 unsafe impl Trace for Array {
     unsafe fn trace(&self, visit: Visit) -> usize {
         // SAFETY: the array keeps its elements alive, and `visit` does not change it.
-        unsafe {
-            let storage = &*self.0.get();
-            for child in storage.traced().filter_map(|element| Object::from_value(element)) {
-                visit(child);
-            }
-            storage.traced().len()
-        }
+        unsafe { for_each_element(Handle::object_of(self), visit) };
+        self.len()
     }
 }
 

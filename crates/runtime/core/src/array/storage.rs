@@ -35,7 +35,7 @@ const _: () = {
     assert!(start + offset_of!(Storage, capacity) == abi::array::CAPACITY as usize);
     assert!(start + offset_of!(Storage, kind) == abi::array::KIND as usize);
     assert!(start + offset_of!(Storage, front) == abi::array::PLACEMENT as usize);
-    assert!(1 << (8 * (offset_of!(Storage, is_inline) - offset_of!(Storage, front))) == abi::array::INLINE);
+    assert!(start + offset_of!(Storage, is_inline) == abi::array::IS_INLINE as usize);
     assert!(start + size_of::<Storage>() == abi::array::TAIL as usize);
     assert!(start + offset_of!(Storage, tags) == abi::array::TAGS as usize);
 };

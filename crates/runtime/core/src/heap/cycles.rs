@@ -119,7 +119,7 @@ impl Trial<'_> {
     fn subtract_inner_references(&self, objects: impl Iterator<Item = Part>) -> bool {
         let mut leaves_more = false;
         for object in objects {
-            leaves_more |= object.has(flag::WEAKLY_HELD) || self.heap.layouts.is_native(object.class());
+            leaves_more |= object.has(flag::WEAKLY_HELD) || self.heap.layouts.has_destructor(object);
             self.for_each_child(object, |child| {
                 if self.includes(child) {
                     // SAFETY: the reference is counted again, unless its holder is garbage.
@@ -158,7 +158,7 @@ impl Trial<'_> {
         if garbage.has(flag::WEAKLY_HELD) {
             estate.weakly_held.push(garbage);
         }
-        if self.heap.layouts.is_native(garbage.class()) {
+        if self.heap.layouts.has_destructor(garbage) {
             return estate.natives.push(garbage);
         }
         self.for_each_child(garbage, |child| {

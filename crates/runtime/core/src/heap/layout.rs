@@ -2,7 +2,7 @@
 
 use super::{Heap, Object};
 use meguru_abi::image::{Class, Field, Image, Repr};
-use meguru_abi::{ClassId, TAG_WORD};
+use meguru_abi::{ClassId, TAG_WORD, array, class};
 
 /// Is shown each object of which another holds a counted reference, once for each reference.
 pub type Visit<'v> = &'v mut dyn FnMut(Object<'_>);
@@ -77,6 +77,37 @@ impl Plan {
     }
 }
 
+/// Visits the objects in an array, from the last. So many arrays live and die that the heap reads them itself.
+///
+/// # Safety
+/// The object is an array, which `visit` does not change.
+#[inline(always)]
+pub(crate) unsafe fn for_each_element(object: Object, mut visit: impl FnMut(Object<'static>)) {
+    // SAFETY: an array has these words, and as many elements, and tags if it is mixed, as its length says.
+    unsafe {
+        let word = |offset: i32| object.read::<usize>(offset as u32);
+        let (data, tags): (*const u64, *const u8) = (object.read(array::DATA as u32), object.read(array::TAGS as u32));
+        let is_mixed = word(array::KIND) as u64 == array::MIXED;
+        for index in (0..word(array::LENGTH) - word(array::NUMBER_LENGTH)).rev() {
+            if (!is_mixed || u64::from(*tags.add(index)) == TAG_WORD)
+                && let Some(child) = Object::from_word(*data.add(index))
+            {
+                visit(child);
+            }
+        }
+    }
+}
+
+/// Whether it is an array that has no memory but its cell.
+#[inline(always)]
+pub(super) fn is_plain_array(object: Object) -> bool {
+    // SAFETY: every array has these words, and the flag is a byte.
+    object.class() == class::ARRAY
+        && unsafe {
+            object.read::<bool>(array::IS_INLINE as u32) && object.read::<u64>(array::KIND as u32) != array::MIXED
+        }
+}
+
 pub(super) enum Layout {
     Native(Reclaim),
     Declared { counted: Box<[Field]> },
@@ -111,14 +142,15 @@ impl Layouts {
         &self.all[class as usize]
     }
 
+    /// Whether freeing it takes more than releasing its children.
     #[inline(always)]
-    pub(super) fn is_native(&self, class: ClassId) -> bool {
-        usize::from(class) < self.natives
+    pub(super) fn has_destructor(&self, object: Object) -> bool {
+        usize::from(object.class()) < self.natives && !is_plain_array(object)
     }
 
     #[inline(always)]
     pub(super) fn is_tracked(&self, class: ClassId) -> bool {
-        class != meguru_abi::class::STRING && self.plans[usize::from(class)].is_tracked
+        class != class::STRING && self.plans[usize::from(class)].is_tracked
     }
 
     pub(super) fn has_tracked(&self) -> bool {

@@ -15,7 +15,7 @@ mod release;
 pub(crate) use journey::Direction;
 pub use journey::Journey;
 pub use layout::Visit;
-pub(crate) use layout::{Layouts, Reclaim};
+pub(crate) use layout::{Layouts, Reclaim, for_each_element};
 pub use object::{Mark, Object};
 
 use foldhash::{HashMap, HashSet};

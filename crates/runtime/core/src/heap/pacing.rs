@@ -11,7 +11,7 @@ use meguru_abi::page;
 use std::collections::VecDeque;
 
 const SHORTEST_GAP: usize = 256 << 10;
-const PROBED_PAGES: usize = 2 * SHORTEST_GAP / page::SIZE;
+const PROBED_PAGES: usize = 3 * SHORTEST_GAP / page::SIZE;
 const SMALLEST_WHOLE: usize = 8 << 20;
 /// However little probes find, there are this many before the whole heap is examined.
 const FEWEST_PROBES: usize = 16;
@@ -102,6 +102,14 @@ impl Heap {
     }
 
     fn start_gap(&self) {
+        // These pages are still being filled.
+        let withheld = &self.pages.borrow().withheld;
+        for index in List::all_tracked().map(List::index) {
+            if let Some(cell) = withheld[index].or(self.free_lists[index].get()) {
+                // SAFETY: a free cell is in a page.
+                self.pacing.borrow_mut().note_filling(unsafe { Page::of(cell) });
+            }
+        }
         self.lowest.set(self.taken.get());
         self.is_due.set(0);
     }

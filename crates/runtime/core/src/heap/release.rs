@@ -1,6 +1,6 @@
 //! Freeing objects, without recursion: what dies while something else is being destroyed waits on a stack.
 
-use super::layout::Layout;
+use super::layout::{Layout, for_each_element, is_plain_array};
 use super::object::flag;
 use super::{Heap, Object};
 use meguru_abi::{class, header, string};
@@ -78,14 +78,18 @@ impl Heap {
             let (plan, mut next) = (plans[object.class() as usize], None);
             // SAFETY: the object is dead, so its references are ours to give up, and the plan is that of its class.
             unsafe {
+                let release = |child: Object<'static>| {
+                    if child.decrement()
+                        && let Some(earlier) = next.replace(child)
+                    {
+                        self.defer(earlier);
+                    }
+                };
                 if plan.exists && !object.has(flag::WEAKLY_HELD) {
-                    plan.for_each_child(object, |child| {
-                        if child.decrement()
-                            && let Some(earlier) = next.replace(child)
-                        {
-                            self.defer(earlier);
-                        }
-                    });
+                    plan.for_each_child(object, release);
+                    self.free_object(object);
+                } else if is_plain_array(object) && !object.has(flag::WEAKLY_HELD) {
+                    for_each_element(object, release);
                     self.free_object(object);
                 } else if is_plain_string(object) {
                     self.free_object(object);
@@ -134,6 +138,10 @@ impl Heap {
         unsafe {
             if plan.exists {
                 plan.for_each_child(object, visit);
+                return 0;
+            }
+            if object.class() == class::ARRAY {
+                for_each_element(object, visit);
                 return 0;
             }
             match self.layouts.of(object.class()) {

@@ -56,6 +56,13 @@ impl<T: Class> Handle<T> {
 
 impl<T> Handle<T> {
     /// # Safety
+    /// The content is in an object.
+    pub(crate) unsafe fn object_of(content: &T) -> Object<'_> {
+        // SAFETY: the header comes before the content.
+        unsafe { Object::from_word((&raw const *content).addr() as u64 - header::SIZE as u64).unwrap_unchecked() }
+    }
+
+    /// # Safety
     /// The object holds a `T`, and the caller gives up a reference to it.
     #[inline(always)]
     pub(crate) unsafe fn from_object(object: Object<'static>) -> Self {

@@ -37,6 +37,7 @@ impl Numbering<'_> {
         use BinOp::*;
         match (op, self.function.bits(right)) {
             (Add | Sub | Or | Xor | Shl | Shr, Some(0)) | (Mul | Div, Some(1)) => Some(left),
+            (FloatMul, Some(bits)) if bits == 1f64.to_bits() => Some(left),
             (And | Mul, Some(0)) => Some(self.function.int(0)),
             (And, Some(1)) if self.is_boolean(left) => Some(left),
             // A boolean is taken out of the word that was made of it.
