@@ -108,6 +108,7 @@ pub mod header {
     pub const FINALISED: u64 = 2;
 
     /// The first word of a new object.
+    #[inline(always)]
     pub const fn of(class: super::ClassId, is_tracked: bool) -> u64 {
         ONE | (class as u64) << (8 * CLASS) | if is_tracked { TRACKED } else { 0 }
     }

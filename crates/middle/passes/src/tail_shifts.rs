@@ -1,6 +1,7 @@
 //! Runs the body of a `shift` in place, as a plain call, if it only ever resumes as its last act.
 //!
-//! That takes a one-shot delimiter which is certain to be the nearest. A path of the body that answers or throws, and
+//! That takes a delimiter which is certain to be the nearest, and is one-shot unless the body never resumes.
+//! A path of the body that answers or throws, and
 //! does not resume, takes its result straight to the delimiter: as a failure goes if no handler is on the way, so that
 //! no frame is built, and otherwise by suspending, after which the handlers are cancelled.
 
@@ -18,20 +19,24 @@ use rustc_hash::FxHashMap;
 
 pub const PASS: Pass = Pass { name: "tail-shifts", consumes: &[], produces: &[], run };
 
-/// A one-shot delimiter that is always the nearest.
+/// A delimiter that is always the nearest.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Nearest {
     tag: Tag,
     /// A handler may be pending inside it.
     has_handlers: bool,
+    may_be_multi_shot: bool,
 }
 
 type Delimiter = Option<Nearest>;
 
 fn either(a: Delimiter, b: Delimiter) -> Delimiter {
-    a.zip(b)
-        .filter(|(a, b)| a.tag == b.tag)
-        .map(|(a, b)| Nearest { has_handlers: a.has_handlers || b.has_handlers, ..a })
+    let (a, b) = a.zip(b).filter(|(a, b)| a.tag == b.tag)?;
+    Some(Nearest {
+        tag: a.tag,
+        has_handlers: a.has_handlers || b.has_handlers,
+        may_be_multi_shot: a.may_be_multi_shot || b.may_be_multi_shot,
+    })
 }
 
 /// The node that makes each frame.
@@ -77,10 +82,10 @@ pub fn find_delimiters(module: &mut Module) {
             Op::Frame(callee) => {
                 entered.insert(id, (callee, None));
             }
-            Op::Control(Control::Reset { tag, multi_shot: false }, _) => {
-                entered
-                    .entry(makers[&node.subject()])
-                    .and_modify(|frame| frame.1 = Some(Nearest { tag, has_handlers: false }));
+            Op::Control(Control::Reset { tag, multi_shot }, _) => {
+                entered.entry(makers[&node.subject()]).and_modify(|frame| {
+                    frame.1 = Some(Nearest { tag, has_handlers: false, may_be_multi_shot: multi_shot })
+                });
             }
             _ => {}
         });
@@ -139,7 +144,9 @@ fn in_place<'m>(module: &'m Module, frame: &Node, around: Nearest) -> Option<InP
     });
     // A task that the body started would belong to a `task_scope` that it should be outside of.
     let depends_on_its_place = effects.suspends() || effects.runs_tasks && around.has_handlers;
-    if resumptions.has_other_uses || resumptions.holds_observables || depends_on_its_place {
+    // Each call of a multi-shot continuation has variables of its own, and a handler makes the `shift` fail.
+    let must_capture = around.may_be_multi_shot && (around.has_handlers || !resumptions.last.is_empty());
+    if must_capture || resumptions.has_other_uses || resumptions.holds_observables || depends_on_its_place {
         return None;
     }
     let way_out = if around.has_handlers { BuiltinId::SHIFT_OUT } else { BuiltinId::SHIFT_ABORT };

@@ -17,7 +17,7 @@ type Linked = Object<'static>;
 /// # Safety
 /// The object is a frame in a chain, which keeps its parent alive.
 #[inline(always)]
-unsafe fn parent(frame: Object) -> Option<Linked> {
+pub unsafe fn parent(frame: Object) -> Option<Linked> {
     // SAFETY: every frame has this word.
     unsafe { frame.read(frame::PARENT as u32) }
 }
@@ -203,20 +203,10 @@ impl Chain {
         }
     }
 
-    /// Resumes a chain of one frame that stays as it is, which saves copying it. Any other chain gives `reply` back.
-    ///
-    /// # Safety
-    /// The chain outlives the call, and has no handlers.
+    /// The innermost frame, if all can be resumed where they are.
     #[inline(always)]
-    pub unsafe fn resume_shared(&self, world: &World, reply: Reply) -> Result<Reply, Reply> {
-        let Some(frame) = self.innermost.filter(|_| self.depth == 1) else { return Err(reply) };
-        let class = FrameClass::of(world, frame);
-        if !class.is_self_contained {
-            return Err(reply);
-        }
-        let abi::Value { tag, bits } = reply.into_raw();
-        // SAFETY: this is the function that resumes frames of this class, and its result is owned.
-        Ok(unsafe { Reply::from_raw((class.resume)(world, frame.word() | frame::SHARED, tag, bits)) })
+    pub fn shareable(&self, world: &World) -> Option<Linked> {
+        self.innermost.filter(|_| self.frames().all(|frame| FrameClass::of(world, frame).is_self_contained))
     }
 
     /// A copy of the frames.

@@ -6,9 +6,10 @@ use crate::control::{Link, Request, Scheduled};
 use crate::frame::{Frame, NativeFrame, Parent, Resumed};
 use crate::reply::Reply;
 use crate::scope::{Detached, Scope};
+use crate::sharing;
 use meguru_core::{
-    Counted, Element, ErrorKind, Failure, Handle, Native, Outcome, Peek, Signal, Trace, Tracing, Value, Visit, World,
-    builtins,
+    Counted, Element, ErrorKind, Failure, Handle, Native, Object, Outcome, Peek, Signal, Trace, Tracing, Value, Visit,
+    World, builtins,
 };
 use std::cell::Cell;
 
@@ -26,6 +27,8 @@ pub struct Continuation {
     delimiter: Delimiter,
     /// It is one-shot, and has been called or cancelled.
     spent: Cell<bool>,
+    /// Its innermost frame, if it is multi-shot and its frames need not be copied.
+    shared: Option<Object<'static>>,
 }
 
 impl Native for Continuation {
@@ -151,8 +154,10 @@ fn answer(
                     world.throw(ErrorKind::StateError, message).into()
                 } else {
                     let scopes = Detached::down_to(world, outer_scope, true);
+                    let shared = if delimiter.multi_shot { chain.shareable(world) } else { None };
                     let rest = Cell::new(Suspended { chain: std::mem::replace(&mut chain, Chain::of(body)), scopes });
-                    Value::from(Handle::new(world, Continuation { rest, delimiter, spent: Cell::new(false) })).into()
+                    Value::from(Handle::new(world, Continuation { rest, delimiter, spent: Cell::new(false), shared }))
+                        .into()
                 }
             }
             Request::Answer(result) => {
@@ -202,20 +207,15 @@ fn continuation_resume_last(world, continuation: &Continuation, value: Element) 
 }
 
     #[effects(WAITS, MUTATES, REENTERS)]
-    fn continuation_resume(world, continuation: &Continuation, value: Element) -> Outcome<Element> {
-        let mut reply = Reply::from(value.0);
-        if continuation.delimiter.multi_shot && !chain::stack_is_full(world) {
-            let outer_scope = world.control().task().scope.get();
-            // SAFETY: the caller holds the continuation, which is multi-shot.
-            reply = match unsafe { continuation.rest.peek().chain.resume_shared(world, reply) } {
-                Ok(result) if result.is_for_delimiter() => {
-return answer_shared(world, continuation, outer_scope, result).into_element();
-                }
-                Ok(result) => return result.into_element(),
-                Err(unused) => unused,
-            };
-        }
-        resume_owned(world, continuation, reply).into_element()
+    fn continuation_resume(world, continuation: &Handle<Continuation>, value: Element) -> Outcome<Element> {
+        let reply = Reply::from(value.0);
+        let Some(first) = continuation.shared.filter(|_| !chain::stack_is_full(world)) else {
+            return resume_owned(world, continuation, reply).into_element();
+        };
+        let outer_scope = world.control().task().scope.get();
+        // SAFETY: that is what `shared` says.
+        let result = unsafe { sharing::drive(world, continuation, first, reply) };
+        if result.is_for_delimiter() { answer_shared(world, continuation, outer_scope, result) } else { result }.into_element()
     }
 }
 

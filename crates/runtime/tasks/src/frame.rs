@@ -5,6 +5,7 @@ use crate::continuation::DelimiterFrame;
 use crate::control::Scheduled;
 use crate::generator::{GeneratorFrame, SpliceFrame, WalkFrame};
 use crate::reply::Reply;
+use crate::sharing::SharedRest;
 use meguru_abi::image::{ClassKind, Field, Image, Repr};
 use meguru_abi::signature::Ty;
 use meguru_abi::{self as abi, header};
@@ -128,6 +129,10 @@ impl FrameClass {
         Self::add_native::<GeneratorFrame>(&mut table);
         Self::add_native::<SpliceFrame>(&mut table);
         Self::add_native::<WalkFrame>(&mut table);
+        Self::add_native::<SharedRest>(&mut table);
+        let shared_rest = &mut table[SharedRest::ID as usize];
+        shared_rest.is_self_contained = true;
+        shared_rest.counted = [Field { name: "owner".into(), offset: SharedRest::OWNER, repr: Repr::Word }].into();
         // It has to end the generator that it was running.
         table[GeneratorFrame::ID as usize].has_handlers = true;
         let is_self_contained =

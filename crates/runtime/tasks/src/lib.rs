@@ -22,6 +22,7 @@ mod queue;
 mod reply;
 mod scheduler;
 mod scope;
+mod sharing;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -62,4 +63,5 @@ meguru_core::numbered_classes! {
     generator::GeneratorFrame = class::FIRST_OTHER + 1,
     generator::SpliceFrame = class::FIRST_OTHER + 2,
     generator::WalkFrame = class::FIRST_OTHER + 3,
+    sharing::SharedRest = class::FIRST_OTHER + 4,
 }

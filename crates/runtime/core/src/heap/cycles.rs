@@ -16,9 +16,10 @@ pub(super) enum Scope {
     Whole,
 }
 
-/// In objects.
 pub(super) struct Findings {
+    /// The objects freed.
     pub garbage: usize,
+    /// The work spent on the others: one for each, and for each element.
     pub living: usize,
 }
 
@@ -75,9 +76,9 @@ impl Trial<'_> {
     }
 
     #[inline(always)]
-    fn for_each_child(&self, object: Part, visit: impl FnMut(Part)) {
+    fn for_each_child(&self, object: Part, visit: impl FnMut(Part)) -> usize {
         // SAFETY: a trial changes only headers, and a frame is reached only through what holds it at rest.
-        unsafe { self.heap.for_each_child(object, visit) };
+        unsafe { self.heap.for_each_child(object, visit) }
     }
 
     #[inline(always)]
@@ -92,7 +93,7 @@ impl Trial<'_> {
         }
     }
 
-    /// Leaves the garbage with counts of 0, and the living without the references from the garbage. Gives their number.
+    /// Leaves the garbage with counts of 0, and the living without the references from the garbage. Gives the work that they took.
     fn judge(&mut self) -> (Estate, usize) {
         self.loose =
             self.heap.loose_tracked.borrow().iter().copied().filter(|object| object.has(flag::TRACKED)).collect();
@@ -141,8 +142,7 @@ impl Trial<'_> {
             }
         });
         while let Some(object) = pending.pop() {
-            living += 1;
-            self.for_each_child(object, |child| {
+            living += 1 + self.for_each_child(object, |child| {
                 if self.includes(child) {
                     if child.count() == 0 {
                         pending.push(child);

@@ -2,30 +2,35 @@
 //!
 //! A *probe* examines the pages that were filled last, which are still in the processor's cache. Probes follow each
 //! other closely while they find garbage, and ever more rarely while they do not. The whole heap is examined when it
-//! has doubled since that was last done.
+//! has tripled, or if it is large doubled, since that was last done.
 
 use super::Heap;
 use super::cycles::{Findings, Scope};
 use super::pages::{List, Page};
 use meguru_abi::page;
 use std::collections::VecDeque;
+use std::ptr::NonNull;
 
 const SHORTEST_GAP: usize = 256 << 10;
 const PROBED_PAGES: usize = 3 * SHORTEST_GAP / page::SIZE;
 const SMALLEST_WHOLE: usize = 8 << 20;
+/// Up to this, the heap may grow by twice what lived. A larger one only doubles.
+const MOST_GENEROUS: usize = 128 << 20;
 /// However little probes find, there are this many before the whole heap is examined.
 const FEWEST_PROBES: usize = 16;
 
 pub(super) struct Pacing {
     /// The tracked pages that lists have been refilled from since the last collection, the latest last.
     filled: VecDeque<&'static Page>,
+    /// The next cell of each tracked list at the last collection. If one has been taken since, its page counts as filled.
+    unfinished: Vec<(List, NonNull<u8>)>,
     /// The size at which the whole heap is examined.
     whole_at: usize,
 }
 
 impl Default for Pacing {
     fn default() -> Self {
-        Self { filled: VecDeque::new(), whole_at: SMALLEST_WHOLE }
+        Self { filled: VecDeque::new(), unfinished: Vec::new(), whole_at: SMALLEST_WHOLE }
     }
 }
 
@@ -82,7 +87,11 @@ impl Heap {
             // SAFETY: as the caller promises.
             return unsafe { self.collect_cycles() };
         }
-        let filled = self.pacing.borrow_mut().filled.drain(..).collect();
+        let mut filled: Vec<_> = self.pacing.borrow_mut().filled.drain(..).collect();
+        for &(list, cell) in &self.pacing.borrow().unfinished {
+            // SAFETY: the cell was in a page, and a heap keeps the descriptions of all its pages.
+            filled.extend((self.next_cell(list) != Some(cell)).then(|| unsafe { Page::of(cell) }));
+        }
         // SAFETY: as the caller promises.
         let Findings { garbage, living } = unsafe { self.collect(Scope::Pages(filled)) };
         let longest = self.pacing.borrow().whole_at / FEWEST_PROBES;
@@ -97,19 +106,19 @@ impl Heap {
     pub unsafe fn collect_cycles(&self) {
         // SAFETY: as the caller promises.
         unsafe { self.collect(Scope::Whole) };
-        *self.pacing.borrow_mut() = Pacing { whole_at: SMALLEST_WHOLE.max(2 * self.taken.get()), ..Pacing::default() };
+        let living = self.taken.get();
+        let growth = (2 * living).min(MOST_GENEROUS).max(living);
+        *self.pacing.borrow_mut() = Pacing { whole_at: SMALLEST_WHOLE.max(living + growth), ..Pacing::default() };
         self.start_gap();
     }
 
+    fn next_cell(&self, list: List) -> Option<NonNull<u8>> {
+        self.free_lists[list.index()].get().or(self.pages.borrow().withheld[list.index()])
+    }
+
     fn start_gap(&self) {
-        // These pages are still being filled.
-        let withheld = &self.pages.borrow().withheld;
-        for index in List::all_tracked().map(List::index) {
-            if let Some(cell) = withheld[index].or(self.free_lists[index].get()) {
-                // SAFETY: a free cell is in a page.
-                self.pacing.borrow_mut().note_filling(unsafe { Page::of(cell) });
-            }
-        }
+        let unfinished = List::all_tracked().filter_map(|list| Some((list, self.next_cell(list)?))).collect();
+        self.pacing.borrow_mut().unfinished = unfinished;
         self.lowest.set(self.taken.get());
         self.is_due.set(0);
     }

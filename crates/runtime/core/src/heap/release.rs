@@ -3,7 +3,7 @@
 use super::layout::{Layout, for_each_element, is_plain_array};
 use super::object::flag;
 use super::{Heap, Object};
-use meguru_abi::{class, header, string};
+use meguru_abi::{array, class, header, string};
 
 /// A string whose bytes are in its own cell holds nothing.
 #[inline(always)]
@@ -142,7 +142,7 @@ impl Heap {
             }
             if object.class() == class::ARRAY {
                 for_each_element(object, visit);
-                return 0;
+                return object.read::<usize>(array::LENGTH as u32) - object.read::<usize>(array::NUMBER_LENGTH as u32);
             }
             match self.layouts.of(object.class()) {
                 Layout::Native(reclaim) => {
