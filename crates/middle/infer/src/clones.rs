@@ -65,7 +65,7 @@ impl Solver<'_> {
 
     fn choose(&mut self, caller: CloneId, source: Source, previous: Option<CloneId>, args: &[Type]) -> CloneId {
         self.existing_clone(caller, source, previous, args).unwrap_or_else(|| {
-            let id = self.new_clone(source, args.to_vec());
+            let id = self.new_clone(source, args.to_vec(), Some(caller));
             self.clones_of.entry(source).or_default().push(id);
             id
         })
@@ -103,7 +103,12 @@ impl Solver<'_> {
         }
         let alike = |a, b| a == b || self.facts.likeness(a) == self.facts.likeness(b);
         let is_full = existing.len() * self.size(source).max(FEWEST_NODES_OF_A_CLONE) >= NODES_OF_ALL_CLONES;
-        existing.iter().find(|&&id| agrees(id, &alike)).or(existing.last().filter(|_| is_full)).copied()
+        // Each clone makes closures and containers of its own, so a recursion could ask for new ones without end.
+        let mut ancestors = std::iter::successors(Some(caller), |&id| self.clones[id].made_for);
+        let shared = existing.iter().copied().find(|&id| agrees(id, &alike));
+        shared
+            .or_else(|| ancestors.find(|&id| self.clones[id].source == source))
+            .or(existing.last().copied().filter(|_| is_full))
     }
 
     fn in_library(&self, source: Source) -> bool {

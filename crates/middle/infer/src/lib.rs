@@ -54,6 +54,8 @@ pub struct Specialized {
 struct Clone {
     source: Source,
     params: Vec<Type>,
+    /// Its first caller.
+    made_for: Option<CloneId>,
     /// Of the variables of the source that are assigned more than once.
     variables: SecondaryMap<Var, Type>,
     /// The clone that each call went to last time.
@@ -116,7 +118,7 @@ impl<'p> Solver<'p> {
     }
 
     fn solve(&mut self) {
-        self.new_clone(Source::Function(self.program.entry.into(), None), Vec::new());
+        self.new_clone(Source::Function(self.program.entry.into(), None), Vec::new(), None);
         while self.facts.has_stale() {
             while let Some(stale) = self.facts.next_stale() {
                 self.settle(stale);
@@ -143,10 +145,18 @@ impl<'p> Solver<'p> {
         body.is_some() && matches!(*source, Source::Function(_, Some(atom)) if self.facts.leader(atom) != atom)
     }
 
-    fn new_clone(&mut self, source: Source, params: Vec<Type>) -> CloneId {
+    fn new_clone(&mut self, source: Source, params: Vec<Type>, made_for: Option<CloneId>) -> CloneId {
         let (variables, targets) = Default::default();
-        let id =
-            self.clones.push(Clone { source, params, variables, targets, callers: 0, expanding: false, body: None });
+        let id = self.clones.push(Clone {
+            source,
+            params,
+            made_for,
+            variables,
+            targets,
+            callers: 0,
+            expanding: false,
+            body: None,
+        });
         self.facts.invalidate(id);
         id
     }
