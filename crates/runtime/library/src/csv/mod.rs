@@ -34,6 +34,8 @@ struct Table {
     title_rows: usize,
     /// How many columns the header names, once that has been read.
     columns: Option<usize>,
+    /// The header has a space after each separator, so such a space is no part of a cell.
+    is_spaced: bool,
 }
 
 impl Table {
@@ -63,7 +65,10 @@ impl Table {
         let title_rows = dialect::title_rows(&sample, separator);
         let input: Box<dyn Read> = Box::new(Cursor::new(sample).chain(input));
         let rows = Rows::new(BufReader::with_capacity(BUFFER_SIZE, input), separator);
-        Ok(Handle::new(world, Reader(Self { rows, source: source.into(), title_rows, columns: None }.into())))
+        Ok(Handle::new(
+            world,
+            Reader(Self { rows, source: source.into(), title_rows, columns: None, is_spaced: false }.into()),
+        ))
     }
 
     fn advance(&mut self, world: &World) -> Outcome<bool> {
@@ -132,6 +137,7 @@ builtins! {
         }
         let (columns, mut names, mut seen) = (table.rows.filled_width(), ArrayOf::new(world), HashSet::new());
         table.columns = Some(columns);
+        table.is_spaced = columns > 1 && (1..columns).all(|column| table.rows.cell(column).starts_with(b" "));
         for column in 0..columns {
             let name = table.cell(world, column)?.trim();
             if !seen.insert(name) {
@@ -156,6 +162,7 @@ builtins! {
         }
         let mut failure = None;
         let cells = (0..columns).map(|column| match table.cell(world, column) {
+            Ok(text) if table.is_spaced && column > 0 => Str::new(world, text.strip_prefix(' ').unwrap_or(text)),
             Ok(text) => Str::new(world, text),
             Err(signal) => {
                 failure = Some(signal);

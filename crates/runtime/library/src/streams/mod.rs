@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+use crate::bytes::{Bytes, Data, count_to_read, unless_ended};
 use crate::io::io_error;
 use meguru_core::host::children;
 use meguru_core::{Either, Handle, Native, Outcome, Signal, Str, Text, World, builtins};
@@ -226,5 +227,33 @@ builtins! {
         let state = stream.state.take();
         state.wake_waiters(world, Direction::Read);
         state.wake_waiters(world, Direction::Write);
+    }
+
+    /// False if the task has to wait. Until all have arrived the bytes stay in the stream, so a cancellation loses none.
+    #[effects(EXTERNAL)]
+    fn stream_read_bytes(world, stream: &Stream, count: i64) -> Outcome<Either<Option<Handle<Bytes>>, bool>> {
+        let (count, state) = (count_to_read(world, count)?, &mut *stream.state.borrow_mut());
+        while state.unread().len() < count {
+            match state.fill() {
+                Ok(0) => break,
+                Ok(_) => state.wake_waiters(world, Direction::Read),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(Either::Right(false)),
+                Err(error) => return Err(stream.fail(world, "read from", &error)),
+            }
+            if state.unread().len() < count && is_pause_due(world) {
+                state.owes_pause = true;
+                return Ok(Either::Right(false));
+            }
+        }
+        let size = count.min(state.unread().len());
+        let bytes = state.unread()[..size].to_vec();
+        (state.consumed, state.position, state.searched) = (state.consumed + size, state.position + size, 0);
+        Ok(Either::Left(unless_ended(world, bytes, count)))
+    }
+
+    #[effects(EXTERNAL)]
+    fn stream_queue_bytes(world, stream: &Stream, bytes: &meguru_core::Value) -> Outcome<()> {
+        stream.state.borrow_mut().output.extend(Data::of(world, bytes)?.iter());
+        Ok(())
     }
 }
