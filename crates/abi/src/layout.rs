@@ -107,6 +107,9 @@ pub mod header {
     /// Its `fini()` has run. The runtime keeps the remaining flags for itself.
     pub const FINALISED: u64 = 2;
 
+    /// Those of its flags with which only the runtime can free it.
+    pub const NEEDS_RUNTIME: u64 = 4 | 16 | 32;
+
     /// The first word of a new object.
     #[inline(always)]
     pub const fn of(class: super::ClassId, is_tracked: bool) -> u64 {

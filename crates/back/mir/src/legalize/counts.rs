@@ -50,7 +50,7 @@ impl Legalizer<'_> {
     }
 
     /// Gives the new header.
-    fn change_count(&mut self, object: Value, by: i64) -> Value {
+    pub(super) fn change_count(&mut self, object: Value, by: i64) -> Value {
         let header = self.load(object, HEADER, Ty::Int);
         let changed = self.binary_with(BinOp::Add, header, header::ONE.wrapping_mul(by as u64));
         self.store(object, HEADER, changed);
@@ -64,6 +64,8 @@ impl Legalizer<'_> {
         self.enter(last);
         if let Some(size) = leaf {
             self.free(object, size.into());
+        } else if let Some(routine) = self.routines.destroy.filter(|_| !self.function.signature.is_routine) {
+            self.call_routine(routine, &[object]);
         } else {
             self.call_runtime(BuiltinId::DESTROY, &[object]);
         }

@@ -4,6 +4,7 @@
 
 mod allocation;
 mod counts;
+mod destruction;
 mod division;
 
 use crate::Program;
@@ -36,6 +37,8 @@ pub struct Legal {
 struct Routines {
     retain: FuncRef,
     release: FuncRef,
+    /// For code that runs often. None if the runtime is to see each cell.
+    destroy: Option<FuncRef>,
 }
 
 struct Legalizer<'f> {
@@ -55,12 +58,17 @@ impl Build for Legalizer<'_> {
 }
 
 pub fn legalize(mut program: Program, options: Options) -> Legal {
-    let routines = Routines {
+    let mut routines = Routines {
+        destroy: None,
         retain: program.functions.push(counting_routine("<retain>", Barrier::Retain { is_pointer: false })),
         release: program
             .functions
             .push(counting_routine("<release>", Barrier::Release { is_pointer: false, leaf: None })),
     };
+    if !options.system_allocator {
+        let destroy = destruction_routine(&program, options, routines);
+        routines.destroy = Some(program.functions.push(destroy));
+    }
     let mut functions: Vec<&mut Function> = program.functions.values_mut().collect();
     if functions.iter().map(|function| function.blocks.len()).sum::<usize>() > WORTH_THREADS {
         functions.par_iter_mut().for_each(|function| legalize_function(function, options, routines));
@@ -72,9 +80,22 @@ pub fn legalize(mut program: Program, options: Options) -> Legal {
     Legal { program, options }
 }
 
-fn counting_routine(name: &str, barrier: Barrier) -> Function {
+fn new_routine(name: &str) -> Function {
     let signature = Signature { params: vec![Ty::Int], is_routine: true, ..Signature::default() };
-    let mut function = Function::new(name.into(), Span::default(), signature, true);
+    Function::new(name.into(), Span::default(), signature, true)
+}
+
+fn destruction_routine(program: &Program, options: Options, routines: Routines) -> Function {
+    let mut function = new_routine("<destroy>");
+    let (object, span) = (function.blocks[Function::ENTRY].params[0], function.span);
+    let layouts = destruction::layouts(&program.image.classes, program.catalog.first_of_program());
+    Legalizer { function: &mut function, block: Function::ENTRY, span, options, routines, is_hot: true }
+        .destruction(object, &layouts);
+    function
+}
+
+fn counting_routine(name: &str, barrier: Barrier) -> Function {
+    let mut function = new_routine(name);
     let entry = &mut function.blocks[Function::ENTRY];
     entry.insts.push(Inst {
         op: Op::Barrier(barrier),

@@ -21,6 +21,8 @@ pub(super) mod flag {
     pub const DOOMED: u64 = 16;
     /// The table of weak references has an entry for it.
     pub const WEAKLY_HELD: u64 = 32;
+
+    const _: () = assert!(LOOSE | DOOMED | WEAKLY_HELD == meguru_abi::header::NEEDS_RUNTIME);
 }
 
 /// A flag of the header on which no memory depends.
