@@ -16,8 +16,8 @@ const PROBED_PAGES: usize = 3 * SHORTEST_GAP / page::SIZE;
 const SMALLEST_WHOLE: usize = 8 << 20;
 /// Up to this, the heap may grow by twice what lived. A larger one only doubles.
 const MOST_GENEROUS: usize = 128 << 20;
-/// However little probes find, there are this many before the whole heap is examined.
-const FEWEST_PROBES: usize = 16;
+/// However little probes find, there are this many before the whole of a large heap is examined.
+const FEWEST_PROBES: usize = 4;
 
 pub(super) struct Pacing {
     /// The tracked pages that lists have been refilled from since the last collection, the latest last.
@@ -94,8 +94,8 @@ impl Heap {
         }
         // SAFETY: as the caller promises.
         let Findings { garbage, living } = unsafe { self.collect(Scope::Pages(filled)) };
-        let longest = self.pacing.borrow().whole_at / FEWEST_PROBES;
-        self.gap.update(|gap| if garbage > living { SHORTEST_GAP } else { (2 * gap).min(longest) });
+        let longest = SMALLEST_WHOLE.max(self.pacing.borrow().whole_at / FEWEST_PROBES);
+        self.gap.update(|gap| if garbage > living { SHORTEST_GAP } else { (4 * gap).min(longest) });
         self.start_gap();
     }
 
