@@ -57,7 +57,8 @@ impl Heap {
 
     #[inline]
     pub(super) fn shrink_by(&self, bytes: usize) {
-        self.taken.update(|taken| taken - bytes);
+        // A native object may have been accounted for in the world that sent it.
+self.taken.update(|taken| taken.saturating_sub(bytes));
         self.lowest.update(|lowest| lowest.min(self.taken.get()));
     }
 
