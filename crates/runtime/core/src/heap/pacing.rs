@@ -58,7 +58,7 @@ impl Heap {
     #[inline]
     pub(super) fn shrink_by(&self, bytes: usize) {
         // A native object may have been accounted for in the world that sent it.
-self.taken.update(|taken| taken.saturating_sub(bytes));
+        self.taken.update(|taken| taken.saturating_sub(bytes));
         self.lowest.update(|lowest| lowest.min(self.taken.get()));
     }
 

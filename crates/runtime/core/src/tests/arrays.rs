@@ -74,9 +74,7 @@ fn sorting_is_stable_and_refuses_what_has_no_order() {
         assert_eq!(numbers.iter().collect::<Vec<_>>(), [3, 1, 2, 0].map(|index| values[index].clone()));
         array_push(world, &numbers, Element(short("a").into()));
         assert_eq!(outcome(world, array_sort(world, &numbers)), "TypeError: cannot order IntegerBox and StringBox");
-        assert!(
-            outcome(world, array_filled(world, &numbers, i64::MAX, &Element(Value::NULL))).starts_with("ValueError")
-        );
+        assert!(outcome(world, array_filled(world, i64::MAX, &Element(Value::NULL))).starts_with("ValueError"));
     });
 }
 

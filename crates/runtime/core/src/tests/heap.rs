@@ -60,3 +60,20 @@ fn deep_structures_are_compared_printed_collected_and_freed() {
         link(world, &node, 0, (0..200_000).fold(node.clone(), |inner, _| array(world, [inner]).into()));
     });
 }
+
+#[test]
+fn an_old_heap_keeps_new_objects_together_and_its_pages_change_size() {
+    in_world(|world| {
+        let (rng, at_start) = (&mut fastrand::Rng::with_seed(1), world.heap.taken());
+        for length in [1, 1, 9, 20] {
+            let mut arrays: Vec<_> = (0..20_000).map(|_| Array::filled(world, length, &int(0))).collect();
+            let follows =
+                |[one, next]: &[Handle<Array>; 2]| next.object().word().wrapping_sub(one.object().word()) < 256;
+            let in_order = arrays.array_windows().filter(|&pair| follows(pair)).count();
+            assert!(world.program().options.system_allocator || in_order > 19_000, "{in_order}");
+            rng.shuffle(&mut arrays);
+            drop(arrays);
+            assert!(world.heap.taken() < at_start + 100_000);
+        }
+    });
+}

@@ -47,9 +47,11 @@ fn a_sendable_object_moves_if_unique_and_is_cloned_if_shared() {
     in_world(|world| {
         let cross = |value| Parcel::pack(world, value, "message").unwrap().open(world);
         let amount = Value::from(Handle::new(world, Amount(7)));
-        let (copy, address) = (cross(amount.clone()), amount.raw());
+        let copy = cross(amount.clone());
         assert!(copy != amount && equal(world, &copy, &amount));
-        assert_eq!(cross(amount).raw(), address);
+        let made = world.counts().allocated;
+assert!(equal(world, &cross(amount), &copy));
+assert_eq!(world.counts().allocated, made);
     });
 }
 
