@@ -49,6 +49,9 @@ pub enum ClassKind {
         has_own_text: bool,
         /// The offset of the entry of `fields` that holds null or a map of the fields outside the layout.
         overflow: Option<u32>,
+        /// The fields that it and its parents declare, in order, whether or not they are in the layout.
+        declared: Vec<Text>,
+        in_library: bool,
     },
     Tuple,
     Record,

@@ -4,6 +4,7 @@
 mod builtin_id;
 mod catalog;
 mod executable;
+pub mod format;
 pub mod image;
 mod layout;
 pub mod signature;

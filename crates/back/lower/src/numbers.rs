@@ -22,6 +22,7 @@ impl Lowerer<'_> {
             BinaryOp::Rem => BinOp::Rem,
             BinaryOp::Shl => BinOp::Shl,
             BinaryOp::Shr => BinOp::Shr,
+            BinaryOp::UnsignedShr => BinOp::UnsignedShr,
             BinaryOp::BitAnd => BinOp::And,
             BinaryOp::BitOr => BinOp::Or,
             BinaryOp::BitXor => BinOp::Xor,

@@ -199,7 +199,8 @@ pub enum StmtKind {
         pattern: Box<Pattern>,
         init: Expr,
     },
-    /// The target is a `Name`, `Field`, `TupleField` or `Index`; `op` is set for `+=` and its like.
+    /// The target is a `Name`, `Field`, `TupleField` or `Index`; `op` is set for `+=` and its like. Without `op`, the
+    /// target may also be a `Tuple` of targets, in which `_` takes any part.
     Assign {
         target: Box<Expr>,
         op: Option<BinaryOp>,
@@ -295,6 +296,11 @@ pub enum ExprKind {
     Format(Vec<Expr>),
     /// `b"..."`
     Bytes(Vec<u8>),
+    /// `{value:spec}`, a part of a `Format`. The texts of the parts of `spec` are joined.
+    Formatted {
+        value: Box<Expr>,
+        spec: Vec<Expr>,
+    },
     /// `print` is a name like any other.
     Name(SmolStr),
     Me,
@@ -393,6 +399,7 @@ pub enum BinaryOp {
     Rem,
     Shl,
     Shr,
+    UnsignedShr,
     BitAnd,
     BitOr,
     BitXor,
@@ -481,6 +488,7 @@ impl BinaryOp {
             Rem => "%",
             Shl => "<<",
             Shr => ">>",
+            UnsignedShr => ">>>",
             BitAnd => "&",
             BitOr => "|",
             BitXor => "^",

@@ -15,7 +15,8 @@ pub struct Lexed {
 }
 
 pub fn lex(file: FileId, text: &str) -> Lexed {
-    let mut lexer = Lexer { file, raw: Kind::lexer(text), open: Vec::new(), starts_line: true, out: Lexed::default() };
+    let (open, holes, out) = Default::default();
+    let mut lexer = Lexer { file, raw: Kind::lexer(text), open, holes, starts_line: true, out };
     lexer.out.tokens.reserve(text.len() / 5);
     lexer.raw.bump(text.len() - meguru_base::without_bom(text).len());
     while let Some(kind) = lexer.raw.next() {
@@ -30,12 +31,26 @@ struct Lexer<'a> {
     raw: logos::Lexer<'a, Kind>,
     /// Indexes of the brackets, `f"` and holes that are still open.
     open: Vec<usize>,
+    /// One for each hole in `open`.
+    holes: Vec<Hole>,
     starts_line: bool,
     out: Lexed,
 }
 
+/// What may claim a `:` that stands directly in a hole. Any other starts the format.
+#[derive(Default)]
+struct Hole {
+    open_conditionals: usize,
+    /// A `fn`, `reset` or `shift` has yet to reach its body, before which it may have a type or a tag.
+    awaits_body: bool,
+}
+
 impl Lexer<'_> {
     fn token(&mut self, kind: Kind) {
+        if self.innermost() == Some(Kind::HoleStart) && self.starts_spec(kind) && !self.is_in_spec() {
+            self.push_opener(Kind::SpecStart, self.raw.span());
+            return self.spec_text();
+        }
         match kind {
             Kind::Newline => self.starts_line = true,
             Kind::LineComment => {
@@ -95,8 +110,79 @@ impl Lexer<'_> {
         if rest.as_bytes()[length] == quote {
             self.push_closer(Kind::FormatEnd, end..end + 1);
         } else {
-            self.push_opener(Kind::HoleStart, end..end + 1);
+            self.open_hole(end);
         }
+    }
+
+    fn open_hole(&mut self, offset: usize) {
+        self.holes.push(Hole::default());
+        self.push_opener(Kind::HoleStart, offset..offset + 1);
+    }
+
+    /// Takes note of a token that stands directly in a hole.
+    fn starts_spec(&mut self, kind: Kind) -> bool {
+        let (Some(hole), Some(previous)) = (self.holes.last_mut(), self.out.tokens.last()) else { return false };
+        let rest = self.raw.remainder();
+        let is_remainder = kind == Kind::Percent && !rest.starts_with('{');
+        if previous.kind == Kind::Question && kind.starts_expression() && !is_remainder {
+            hole.open_conditionals += 1;
+        }
+        let names_a_tag = || rest.starts_with(|first: char| first.is_alphabetic() || first == '_' || first == ' ');
+        match kind {
+            Kind::Function => hole.awaits_body = true,
+            Kind::Name => hole.awaits_body |= matches!(self.raw.slice(), "reset" | "resetn" | "shift"),
+            Kind::LBrace => hole.awaits_body = false,
+            Kind::Colon => {
+                let next_brace = || rest.chars().find(|character| matches!(character, '{' | '}'));
+                if hole.awaits_body && names_a_tag() && next_brace() == Some('{') {
+                    return false;
+                }
+                if hole.open_conditionals == 0 {
+                    return true;
+                }
+                hole.open_conditionals -= 1;
+            }
+            _ => {}
+        }
+        false
+    }
+
+    /// A hole in a format has no format of its own.
+    fn is_in_spec(&self) -> bool {
+        self.open.iter().nth_back(1).is_some_and(|&index| self.out.tokens[index].kind == Kind::SpecStart)
+    }
+
+    /// Reads the innermost format up to its next hole or its end.
+    fn spec_text(&mut self) {
+        let (start, rest) = (self.raw.span().end, self.raw.remainder());
+        let length = rest.find(['{', '}', '"', '\'', '\n']).unwrap_or(rest.len());
+        let end = start + length;
+        if length > 0 {
+            self.push(Kind::FormatText, start..end);
+        }
+        let brace = rest.as_bytes().get(length).copied().filter(|byte| matches!(byte, b'{' | b'}'));
+        self.raw.bump(length + usize::from(brace.is_some()));
+        if brace == Some(b'{') {
+            return self.open_hole(end);
+        }
+        self.open.pop();
+        if brace.is_some() {
+            self.close_hole(end..end + 1);
+        } else {
+            // The parser reports the missing `}`. The string goes on, so that its quotes still pair up.
+            self.open.pop();
+            self.resume_after_hole();
+        }
+    }
+
+    fn close_hole(&mut self, brace: Range<usize>) {
+        self.push_closer(Kind::HoleEnd, brace);
+        self.resume_after_hole();
+    }
+
+    fn resume_after_hole(&mut self) {
+        self.holes.pop();
+        if self.innermost() == Some(Kind::SpecStart) { self.spec_text() } else { self.format_text() }
     }
 
     fn close_list(&mut self, opener: Kind, closer: Kind) {
@@ -113,8 +199,7 @@ impl Lexer<'_> {
             self.open.pop();
         }
         if self.innermost() == Some(Kind::HoleStart) {
-            self.push_closer(Kind::HoleEnd, self.raw.span());
-            self.format_text();
+            self.close_hole(self.raw.span());
         } else {
             self.push_closer(Kind::RBrace, self.raw.span());
         }

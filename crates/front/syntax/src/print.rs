@@ -308,6 +308,7 @@ impl Print for Expr {
             ExprKind::Literal(literal) => literal.print(p),
             ExprKind::Bytes(bytes) => p.debug(&format_args!("b\"{}\"", bytes.escape_ascii())),
             ExprKind::Format(parts) => p.node("format", &[parts]),
+            ExprKind::Formatted { value, spec } => p.node("formatted", &[value, spec]),
             ExprKind::Name(name) => p.word(name),
             ExprKind::Me => p.word("me"),
             ExprKind::Array(elements) => p.node("array", &[elements]),

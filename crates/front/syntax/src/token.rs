@@ -12,13 +12,15 @@ pub enum Kind {
     #[token("/*")] BlockComment,
 
     #[regex(r"[0-9][0-9_]*|0[xX][0-9a-fA-F_]+|0[bB][01_]+")] Int,
-    #[regex(r"[0-9][0-9_]*\.[0-9][0-9_]*([eE][+-]?[0-9]+)?")] Float,
-    #[regex(r"[0-9][0-9_]*[eE][+-]?[0-9]+")] FloatWithoutDot,
+    #[regex(r"[0-9][0-9_]*\.[0-9][0-9_]*([eE][+-]?[0-9]+)?")]
+    #[regex(r"[0-9][0-9_]*[eE][+-]?[0-9]+")] Float,
     #[token("\"")] #[token("'")] String,
     #[token("f\"")] #[token("f'")] FormatStart,
     #[token("b\"")] #[token("b'")] Bytes,
     FormatText,
     HoleStart,
+    /// The `:` before the format of a hole, which is text and further holes.
+    SpecStart,
     HoleEnd,
     FormatEnd,
 
@@ -44,6 +46,11 @@ pub enum Kind {
     #[token("-=")] MinusAssign,
     #[token("*=")] StarAssign,
     #[token("/=")] SlashAssign,
+    #[token("%=")] PercentAssign,
+    #[token("&=")] AmpAssign,
+    #[token("|=")] BarAssign,
+    #[token("^=")] CaretAssign,
+    #[token("<<=")] ShlAssign,
     #[token("+")] Plus,
     #[token("-")] Minus,
     #[token("*")] Star,
@@ -52,7 +59,7 @@ pub enum Kind {
     #[token("<<")] Shl,
     #[token("<")] Lt,
     #[token("<=")] Le,
-    /// The parser joins `>>` and `>=`, because `>` also closes type arguments.
+    /// The parser joins the operators that start with it, because `>` also closes type arguments.
     #[token(">")] Gt,
     #[token("==")] Eq,
     #[token("!=")] Ne,
@@ -127,7 +134,7 @@ impl Kind {
 
     pub fn is_literal(self) -> bool {
         use Kind::*;
-        matches!(self, Int | Float | FloatWithoutDot | String | True | False | Null)
+        matches!(self, Int | Float | String | True | False | Null)
     }
 
     pub fn starts_expression(self) -> bool {

@@ -48,7 +48,8 @@ pub fn is_comparison(op: BinaryOp) -> bool {
 }
 
 pub fn takes_only_integers(op: BinaryOp) -> bool {
-    matches!(op, BinaryOp::Shl | BinaryOp::Shr | BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor)
+    use BinaryOp::*;
+    matches!(op, Shl | Shr | UnsignedShr | BitAnd | BitOr | BitXor)
 }
 
 pub fn unary(op: UnaryOp, operand: Type) -> Type {
@@ -87,6 +88,7 @@ pub fn fold(op: BinaryOp, left: &Literal, right: &Literal) -> Option<Literal> {
             BinaryOp::Rem => a.checked_rem(b)?,
             BinaryOp::Shl => a.wrapping_shl(b as u32),
             BinaryOp::Shr => a.wrapping_shr(b as u32),
+            BinaryOp::UnsignedShr => (a as u64).wrapping_shr(b as u32) as i64,
             BinaryOp::BitAnd => a & b,
             BinaryOp::BitOr => a | b,
             BinaryOp::BitXor => a ^ b,

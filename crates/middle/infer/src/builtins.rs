@@ -1,7 +1,7 @@
 //! Expands calls of built-ins: checks their arguments, and types their results from their declarations.
 
-use super::Fact;
 use super::expand::Expander;
+use super::{Fact, Source};
 use meguru_abi::signature::{Builtin, Param, Ty};
 use meguru_abi::{BuiltinId, ClassId, class};
 use meguru_cir::ir::{Control, Error, ErrorKind, Op, Operands, Var};
@@ -96,12 +96,26 @@ impl Expander<'_, '_> {
             Ty::Text => return self.text(arg),
             _ => return Some(self.current(arg)),
         };
-        let name = builtin.public_name();
+        let callee = self.name_for_programs(builtin);
         let error = || {
-            Error::new(ErrorKind::TypeError, format!("the {} of `{name}` must be {wanted}, not {{type}}", param.name))
+            let (param, of) = (param.name.replace('_', " "), callee.map(|name| format!(" of `{name}`")));
+            let message = format!("the {}{} must be {wanted}, not {{type}}", param.trim(), of.unwrap_or_default());
+            Error::new(ErrorKind::TypeError, message)
         };
         let arg = self.require(arg, test, error)?;
         Some(if param.ty == Ty::Float { self.as_float(arg) } else { arg })
+    }
+
+    /// A built-in that only the library can name goes by the function that calls it, unless that is internal too.
+    fn name_for_programs(&self, builtin: &Builtin) -> Option<&'static str> {
+        if let Some(&name) = builtin.methods.iter().chain(builtin.functions).next() {
+            return Some(name);
+        }
+        let Source::Function(func, _) = self.solver.clones[self.id].source else { return None };
+        let def = &self.program.defs[func.def];
+        let name = def.name.as_str();
+        let is_public = self.program.in_library(def.span) && !name.starts_with('_') && !name.contains("._");
+        (is_public && !def.is_constructor()).then_some(name)
     }
 
     fn containers(&mut self, value: Var, class: ClassId) -> Vec<Atom> {

@@ -7,7 +7,7 @@ use meguru_abi::signature::Ty;
 use meguru_abi::{BuiltinId, class};
 use meguru_base::Sym;
 use meguru_cir::ir::{Emit, Error, ErrorKind, Literal, Member, Op, Operands, Var};
-use meguru_cir::program::{BoxId, DefId, Helper};
+use meguru_cir::program::{BoxId, DefId, Helper, WALK_METHOD};
 use meguru_cir::rules::Provided;
 use meguru_cir::types::{Atom, Key, OWN_TEXT, Shape, Test, Type};
 
@@ -57,6 +57,10 @@ pub enum Plan {
 
 fn type_error(message: impl AsRef<str>) -> Plan {
     Plan::Fail(Error::new(ErrorKind::TypeError, message))
+}
+
+fn wrong_count(arity: usize) -> Plan {
+    type_error(format!("this function does not take {arity} argument{}", if arity == 1 { "" } else { "s" }))
 }
 
 pub fn no_method(name: Sym, arity: usize) -> Error {
@@ -132,7 +136,7 @@ impl Expander<'_, '_> {
         };
         let arms = arms.into_iter().map(arm).collect();
         self.dispatch(receiver, arms, |this, receiver, (atoms, plan)| {
-            if matches!(member, Member::Get { .. } | Member::Set { .. } | Member::Method(_))
+            if matches!(member, Member::Get { .. } | Member::Set { .. } | Member::Method(_) | Member::BoundMethod(_))
                 && plan != Plan::Library(Helper::Finalise)
             {
                 this.check_not_finalised(receiver, &atoms)?;
@@ -153,13 +157,15 @@ impl Expander<'_, '_> {
             let native = Test::Member(NATIVE.into());
             let tests = match member {
                 Member::Get { name, .. } | Member::Has(name) => vec![Test::Member(name), Test::Record, native],
-                Member::Method(name)
+                Member::Method(name) | Member::BoundMethod(name)
                     if Provided::find(name, arity)
                         .is_some_and(|method| Provided::OF_EVERY_INSTANCE.contains(&method)) =>
                 {
                     vec![Test::Instance, native]
                 }
-                Member::Set { name, .. } | Member::Method(name) => vec![Test::Member(name), native],
+                Member::Set { name, .. } | Member::Method(name) | Member::BoundMethod(name) => {
+                    vec![Test::Member(name), native]
+                }
                 Member::Call => vec![Test::Function, native],
                 Member::Index | Member::SetIndex => vec![native],
                 Member::Position(position) | Member::Part(Key::Index(position)) => {
@@ -167,7 +173,7 @@ impl Expander<'_, '_> {
                 }
                 Member::Part(_) => Vec::new(),
                 Member::Text => vec![Test::Member(OWN_TEXT.into())],
-                Member::Walk => vec![Test::Member("next".into()), native],
+                Member::Walk => vec![Test::Member("next".into()), Test::Member(WALK_METHOD.into()), native],
                 Member::OwnFini => vec![Test::Member("fini".into())],
             };
             for test in tests {
@@ -190,6 +196,10 @@ impl Expander<'_, '_> {
             (Member::Get { name, inside }, _) => self.plan_get(name, inside, receiver),
             (Member::Set { name, inside }, _) => self.plan_set(name, inside, receiver),
             (Member::Method(name), _) => self.plan_method(name, arity, receiver),
+            (Member::BoundMethod(name), _) => match self.plan_method(name, arity, receiver) {
+                Plan::Fail(_) | Plan::CallField(_) | Plan::CallHidingField(..) | Plan::CallKey(_) => wrong_count(arity),
+                method => method,
+            },
             (Member::Call, _) => self.plan_call(arity, receiver),
             (_, Object(_, Shape::Native(class))) if let Some(def) = program.member_hook(*class, member) => {
                 Plan::Call(def, None)
@@ -223,6 +233,9 @@ impl Expander<'_, '_> {
             (Member::Walk, Object(_, Shape::Native(class::MAP))) => Plan::Builtin(BuiltinId::MAP_WALK),
             (Member::Walk, Object(_, Shape::Instance(id))) if program.method(*id, "next".into(), 0).is_some() => {
                 Plan::Library(Helper::WalkBox)
+            }
+            (Member::Walk, Object(atom, Shape::Instance(id))) if let Some(def) = program.walk_method(*id) => {
+                Plan::Call(def, Some(*atom))
             }
             (Member::Walk, _) => type_error("`for` cannot walk {type}"),
             (Member::OwnFini, Object(atom, Shape::Instance(id)))
@@ -298,8 +311,6 @@ impl Expander<'_, '_> {
 
     fn plan_call(&mut self, arity: usize, receiver: &Receiver) -> Plan {
         let program = self.program;
-        let wrong_count =
-            || type_error(format!("this function does not take {arity} argument{}", if arity == 1 { "" } else { "s" }));
         match receiver {
             Receiver::Object(atom, Shape::Closure(func)) if program.body(*func).params.len() == arity + 1 => {
                 Plan::Closure(*atom)
@@ -307,18 +318,12 @@ impl Expander<'_, '_> {
             Receiver::Object(_, Shape::Functions(funcs)) => funcs
                 .iter()
                 .find(|func| program.defs[func.def].arity() == arity)
-                .map_or_else(wrong_count, |func| Plan::Call(func.def, None)),
-            Receiver::Object(atom, Shape::Bound(name)) => {
-                let owner = self.facts().read(Fact::Part(*atom, Key::Index(0)));
-                let owners = self.receivers(Member::Method(*name), arity, owner);
-                let takes_them =
-                    owners.iter().any(|owner| !matches!(self.plan_method(*name, arity, owner), Plan::Fail(_)));
-                if takes_them { Plan::Bound(*name) } else { wrong_count() }
-            }
+                .map_or_else(|| wrong_count(arity), |func| Plan::Call(func.def, None)),
+            Receiver::Object(_, Shape::Bound(name)) => Plan::Bound(*name),
             Receiver::Object(_, Shape::Native(class::CONTINUATION)) if arity <= 1 => {
                 Plan::Builtin(BuiltinId::CONTINUATION_RESUME)
             }
-            Receiver::Object(_, Shape::Closure(_) | Shape::Native(class::CONTINUATION)) => wrong_count(),
+            Receiver::Object(_, Shape::Closure(_) | Shape::Native(class::CONTINUATION)) => wrong_count(arity),
             _ => type_error("{type} is not a function"),
         }
     }
@@ -380,7 +385,7 @@ impl Expander<'_, '_> {
             }
             Plan::Bound(name) => {
                 let owner = self.load(receiver, atoms, Key::Index(0))?;
-                self.call(Source::Dispatcher(Member::Method(name), args.len()), &with_first(owner))
+                self.call(Source::Dispatcher(Member::BoundMethod(name), args.len()), &with_first(owner))
             }
             Plan::CallField(name) | Plan::CallHidingField(name, _) | Plan::CallKey(name) => {
                 let field = match plan {

@@ -15,11 +15,15 @@ const EXACT_FLOATS: u64 = 1 << f64::MANTISSA_DIGITS;
 fn wrong_operand(op: BinaryOp, side: &str) -> Error {
     let takes = match op {
         BinaryOp::Add => "numbers or a string",
-        _ if rules::is_comparison(op) => "numbers or strings",
+        _ if rules::is_comparison(op) => "numbers, strings or tuples",
         _ if rules::takes_only_integers(op) => "integers",
         _ => "numbers",
     };
     Error::new(ErrorKind::TypeError, format!("`{}` takes {takes}, but its {side} side is {{type}}", op.symbol()))
+}
+
+fn incomparable(op: BinaryOp, left: &str) -> Error {
+    Error::new(ErrorKind::TypeError, format!("`{}` cannot compare {left} with {{type}}", op.symbol()))
 }
 
 impl Expander<'_, '_> {
@@ -103,12 +107,23 @@ impl Expander<'_, '_> {
             };
             return self.integers_first(op, left, right, |this, left, right| this.call_library(name, &[left, right]));
         }
+        self.split(left, Test::AnyTuple, |this, left, is_tuple| {
+            if !is_tuple {
+                return this.order_plain_values(op, left, right);
+            }
+            let right = this.require(right, Test::AnyTuple, || incomparable(op, "a tuple"))?;
+            let order = this.call_builtin(BuiltinId::COMPARE_TUPLES, &[left, right])?;
+            let zero = this.literal(Literal::Float(0.0));
+            this.float(op, order, zero)
+        })
+    }
+
+    fn order_plain_values(&mut self, op: BinaryOp, left: Var, right: Var) -> Option<Var> {
         let left =
             self.require(left, Test::Primitive(Type::NUMBER.with(Type::STRING)), || wrong_operand(op, "left"))?;
         self.split(left, Test::Primitive(Type::STRING), |this, left, is_string| {
             let (kind, what) = if is_string { (Type::STRING, "a string") } else { (Type::NUMBER, "a number") };
-            let message = || format!("`{}` cannot compare {what} with {{type}}", op.symbol());
-            let right = this.require(right, Test::Primitive(kind), || Error::new(ErrorKind::TypeError, message()))?;
+            let right = this.require(right, Test::Primitive(kind), || incomparable(op, what))?;
             if !is_string {
                 return this.on_numbers(op, left, right);
             }

@@ -24,7 +24,11 @@ impl Prepared {
 
     pub fn dispatcher(program: &Program, member: Member, operands: usize) -> Prepared {
         let name = match member {
-            Member::Get { name, .. } | Member::Set { name, .. } | Member::Method(name) | Member::Has(name) => {
+            Member::Get { name, .. }
+            | Member::Set { name, .. }
+            | Member::Method(name)
+            | Member::BoundMethod(name)
+            | Member::Has(name) => {
                 format!("<any>.{name}")
             }
             other => format!("<any>.{other:?}"),

@@ -106,10 +106,10 @@ fn describe(program: &Program, shape: &Shape, shape_number: u32, layout: &Layout
             let ancestors =
                 info.lineage[1..].iter().chain(&info.interfaces).map(|&id| text(program.boxes[id].name)).collect();
             let overflow = layout.parts.iter().find(|part| part.key == Key::Element).map(|part| part.offset as u32);
-            (
-                text(info.name),
-                ClassKind::Instance { ancestors, has_own_text: program.text_method(*id).is_some(), overflow },
-            )
+            let fields = info.lineage.iter().rev().flat_map(|&id| &program.boxes[id].fields);
+            let declared = fields.map(|field| text(field.name)).collect();
+            let (has_own_text, in_library) = (program.text_method(*id).is_some(), program.in_library(info.span));
+            (text(info.name), ClassKind::Instance { ancestors, has_own_text, overflow, declared, in_library })
         }
         Shape::Variant(id) => {
             let info = &program.variants[*id];

@@ -1,6 +1,6 @@
 //! Values, the heap, strings, arrays, maps and failures, behind an interface with which safe code cannot corrupt
 //! memory. Each module knows only those before it in this order: `host`, `heap`, `world`, `string`, `declare`, `array`,
-//! `map`, `weak`, `record`, `text`, `equality`, `failure`, `parcel`, `methods`.
+//! `map`, `weak`, `record`, `text`, `equality`, `inspect`, `failure`, `ordering`, `parcel`, `methods`.
 
 mod array;
 mod classes;
@@ -9,8 +9,10 @@ pub mod equality;
 mod failure;
 mod heap;
 pub mod host;
+mod inspect;
 mod map;
 mod methods;
+mod ordering;
 mod parcel;
 pub mod record;
 mod statics;

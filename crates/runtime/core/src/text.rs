@@ -10,7 +10,7 @@ use meguru_abi::image::{Class, ClassKind};
 use std::fmt::Write;
 
 /// How many bytes of a value a message shows.
-const EXCERPT_SIZE: usize = 80;
+pub(crate) const EXCERPT_SIZE: usize = 80;
 
 /// What remains to be written. The stack of these stands in for recursion.
 enum Step<'a> {
@@ -167,11 +167,16 @@ pub fn to_str(world: &World, value: &Value) -> Str {
 pub fn excerpt(world: &World, value: &Value) -> String {
     let mut out = String::new();
     Printer { world, out: &mut out, steps: Vec::new(), holes: None }.print(value, EXCERPT_SIZE);
-    if out.len() > EXCERPT_SIZE {
-        out.truncate(out.floor_char_boundary(EXCERPT_SIZE));
-        out += "...";
+    shortened(out, EXCERPT_SIZE)
+}
+
+/// Ends a text in `...` after `limit` bytes.
+pub(crate) fn shortened(mut text: String, limit: usize) -> String {
+    if text.len() > limit {
+        text.truncate(text.floor_char_boundary(limit));
+        text += "...";
     }
-    out
+    text
 }
 
 /// The text without a byte-order mark.

@@ -215,7 +215,7 @@ impl Parser<'_> {
 
 fn fits_unquoted_target(kind: Kind) -> bool {
     use Kind::*;
-    kind.is_word() || matches!(kind, Int | Float | FloatWithoutDot | Dot | DotDot | Slash | Minus)
+    kind.is_word() || matches!(kind, Int | Float | Dot | DotDot | Slash | Minus)
 }
 
 pub(super) fn unify_constructor_name(name: Name) -> Name {

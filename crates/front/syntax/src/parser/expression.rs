@@ -65,9 +65,12 @@ impl Parser<'_> {
             Kind::Amp => (Binary(BitAnd), 6),
             Kind::Eq => (Binary(Eq), 7),
             Kind::Ne => (Binary(Ne), 7),
-            Kind::Gt if self.at_pair(ahead, Kind::Gt, Kind::Gt) => (Binary(Shr), 10),
-            Kind::Gt if self.at_pair(ahead, Kind::Gt, Kind::Assign) => (Binary(Ge), 8),
-            Kind::Gt => (Binary(Gt), 8),
+            Kind::Gt => match self.angle_operator(ahead) {
+                (Gt, true) => (Binary(Ge), 8),
+                (Gt, false) => (Binary(Gt), 8),
+                (shift, false) => (Binary(shift), 10),
+                (_, true) => return None,
+            },
             Kind::Lt => (Binary(Lt), 8),
             Kind::Le => (Binary(Le), 8),
             Kind::Plus => (Binary(Add), SUM),
@@ -78,6 +81,24 @@ impl Parser<'_> {
             Kind::Percent => (Binary(Rem), 11),
             _ => return None,
         })
+    }
+
+    /// The `>`, `>>` or `>>>` that starts at `ahead`, and whether a `=` is attached to it.
+    pub(super) fn angle_operator(&self, ahead: usize) -> (BinaryOp, bool) {
+        let further = (ahead..ahead + 2).take_while(|&at| self.at_pair(at, Kind::Gt, Kind::Gt)).count();
+        let op = [BinaryOp::Gt, BinaryOp::Shr, BinaryOp::UnsignedShr][further];
+        (op, self.at_pair(ahead + further, Kind::Gt, Kind::Assign))
+    }
+
+    /// Takes an operator or an assignment's sign. One that starts with `>` is a token for each character.
+    pub(super) fn bump_operator(&mut self) {
+        if self.at(Kind::Gt) {
+            let (op, has_equals) = self.angle_operator(0);
+            for _ in 1..op.symbol().len() + usize::from(has_equals) {
+                self.bump_as(Role::Prefix);
+            }
+        }
+        self.bump();
     }
 
     fn operator_belongs_to_context(&self) -> bool {
@@ -102,10 +123,7 @@ impl Parser<'_> {
         {
             self.count_term(&mut terms)?;
             self.reject_increment()?;
-            if matches!(operator, Infix::Binary(BinaryOp::Shr | BinaryOp::Ge)) {
-                self.bump_as(Role::Prefix);
-            }
-            self.bump();
+            self.bump_operator();
             let right = self.binary(precedence + 1)?;
             let span = left.span.to(right.span);
             let kind = match operator {
@@ -168,7 +186,9 @@ impl Parser<'_> {
                 }
                 Kind::LBracket if !self.begins_next_item() => {
                     self.bump_as(Role::Suffix);
+                    self.reject_slice()?;
                     let index = self.enclosed_expression()?;
+                    self.reject_slice()?;
                     self.expect_as(Kind::RBracket, Role::Suffix, "`]`")?;
                     ExprKind::Index(value.into(), index.into())
                 }
@@ -181,6 +201,14 @@ impl Parser<'_> {
             self.count_term(&mut terms)?;
             value = Expr { kind, span: self.since(start) };
         }
+    }
+
+    fn reject_slice(&mut self) -> Parse<()> {
+        if matches!(self.kind(0), Kind::Colon | Kind::ColonColon | Kind::DotDot) {
+            let help = "write `array.slice(start, end)` or `text.substring(start, end)`";
+            return self.reject("`[ ]` takes one index, not a range", help);
+        }
+        Ok(())
     }
 
     fn selection(&mut self, object: Expr) -> Parse<ExprKind> {

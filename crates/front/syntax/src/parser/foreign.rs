@@ -33,9 +33,8 @@ const WORDS: &Advice = &[
 
 /// Each is several tokens here, or none.
 const OPERATORS: &Advice = &[
-    (&["%=", "^=", "&=", "|=", "<<=", ">>=", "&&=", "||=", "??="], "write it out: `x = x {operator} y`"),
+    (&["&&=", "||=", "??="], "write it out: `x = x {operator} y`"),
     (&["**", "**="], "write `x.pow(y)`, which gives a float"),
-    (&[">>>", ">>>="], "`>>` keeps the sign; mask it off, as in `(x >> n) & ((1 << (64 - n)) - 1)`"),
     (&["..="], "a range leaves out its end: write `a..b + 1`"),
     (&["..."], "pass an array; `a.pushAll(b)` joins two, and `{ r | x: 1 }` copies a record"),
     (&["==="], "write `==`, which never converts"),

@@ -16,10 +16,6 @@ impl Parser<'_> {
                 };
                 Literal::Float(if negated { -value } else { value })
             }
-            Kind::FloatWithoutDot => {
-                let mended = self.spelling(0).to_lowercase().replace('e', ".0e");
-                return self.reject("a float has digits on both sides of a dot", &format!("write `{mended}`"));
-            }
             _ if negated => return self.expected("a number"),
             Kind::String => return Ok(Literal::String(self.string())),
             Kind::True => Literal::Bool(true),
@@ -69,19 +65,34 @@ impl Parser<'_> {
 
     pub(super) fn format_string(&mut self) -> Parse<ExprKind> {
         self.bump();
+        let parts = self.format_parts()?;
+        self.expect(Kind::FormatEnd, "the end of the string")?;
+        Ok(ExprKind::Format(parts))
+    }
+
+    fn format_parts(&mut self) -> Parse<Vec<Expr>> {
         let mut parts = Vec::new();
-        while !self.eat(Kind::FormatEnd) {
+        loop {
             if self.at(Kind::FormatText) {
                 let span = self.span();
                 let text = self.take_text(&self.spelling(0).replace("{{", "{").replace("}}", "}"));
                 parts.push(Expr { kind: ExprKind::Literal(Literal::String(text)), span });
+            } else if self.eat(Kind::HoleStart) {
+                parts.push(self.hole()?);
             } else {
-                self.expect(Kind::HoleStart, "the end of the string")?;
-                parts.push(self.enclosed_expression()?);
-                self.expect(Kind::HoleEnd, "`}`")?;
+                return Ok(parts);
             }
         }
-        Ok(ExprKind::Format(parts))
+    }
+
+    fn hole(&mut self) -> Parse<Expr> {
+        let mut value = self.enclosed_expression()?;
+        if self.eat(Kind::SpecStart) {
+            let spec = self.format_parts()?;
+            value = Expr { span: self.since(value.span), kind: ExprKind::Formatted { value: value.into(), spec } };
+        }
+        self.expect(Kind::HoleEnd, "`}`")?;
+        Ok(value)
     }
 }
 

@@ -139,6 +139,14 @@ impl Parser<'_> {
             Kind::MinusAssign => Some(BinaryOp::Sub),
             Kind::StarAssign => Some(BinaryOp::Mul),
             Kind::SlashAssign => Some(BinaryOp::Div),
+            Kind::PercentAssign => Some(BinaryOp::Rem),
+            Kind::AmpAssign => Some(BinaryOp::BitAnd),
+            Kind::BarAssign => Some(BinaryOp::BitOr),
+            Kind::CaretAssign => Some(BinaryOp::BitXor),
+            Kind::ShlAssign => Some(BinaryOp::Shl),
+            Kind::Gt if let (shift @ (BinaryOp::Shr | BinaryOp::UnsignedShr), true) = self.angle_operator(0) => {
+                Some(shift)
+            }
             _ => return None,
         })
     }
@@ -149,11 +157,18 @@ impl Parser<'_> {
             return self.handlers(Block::of(target.span, StmtKind::Expr(target)));
         }
         let Some(op) = self.assignment_operator() else { return Ok(StmtKind::Expr(target)) };
-        use ExprKind::{Field, Index, Name, TupleField};
-        if !matches!(target.kind, Name(_) | Field { optional: false, .. } | TupleField(..) | Index(..)) {
-            return self.fail(Diagnostic::error(target.span, "only a variable, a field or an element can be assigned"));
+        self.check_target(&target, op)?;
+        self.bump_operator();
+        Ok(StmtKind::Assign { target: target.into(), op, value: self.expression()? })
+    }
+
+    fn check_target(&mut self, target: &Expr, op: Option<BinaryOp>) -> Parse<()> {
+        use ExprKind::{Field, Index, Name, Tuple, TupleField};
+        match &target.kind {
+            Name(_) | Field { optional: false, .. } | TupleField(..) | Index(..) => Ok(()),
+            Tuple(parts) if op.is_none() => parts.iter().try_for_each(|part| self.check_target(part, op)),
+            _ => self.fail(Diagnostic::error(target.span, "only a variable, a field or an element can be assigned")),
         }
-        Ok(StmtKind::Assign { target: target.into(), op, value: self.after_word(Self::expression)? })
     }
 
     fn locals(&mut self, out: &mut Vec<Stmt>) -> Parse<()> {

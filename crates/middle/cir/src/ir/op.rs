@@ -70,6 +70,8 @@ pub enum Member {
         inside: Option<BoxId>,
     },
     Method(Sym),
+    /// Calls a method that was taken as a value. No field stands in for it, and a wrong count is that of a function.
+    BoundMethod(Sym),
     /// Calls the value itself.
     Call,
     /// `a[i]`

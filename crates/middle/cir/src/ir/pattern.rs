@@ -56,6 +56,16 @@ impl Pattern {
             }
     }
 
+    /// It makes no check.
+    pub fn is_catch_all(&self) -> bool {
+        match &self.kind {
+            PatternKind::Any | PatternKind::Invalid => true,
+            PatternKind::Bind(_, inner) => inner.is_catch_all(),
+            PatternKind::Or(alternatives) => alternatives.first().is_some_and(Pattern::is_catch_all),
+            PatternKind::Check(..) => false,
+        }
+    }
+
     pub fn binds(&self) -> bool {
         self.any(&|kind| matches!(kind, PatternKind::Bind(..)))
     }

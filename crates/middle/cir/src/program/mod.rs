@@ -23,6 +23,8 @@ pub use meguru_syntax::ast::BoxKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::OnceLock;
 
+pub const WALK_METHOD: &str = "_walk";
+
 #[derive(Clone, Debug)]
 pub struct FieldInfo {
     pub name: Sym,
@@ -163,6 +165,11 @@ impl Program<'_> {
 
     pub fn in_library(&self, span: Span) -> bool {
         span.file >= self.first_library_file
+    }
+
+    /// The method by which a box of the library gives a `for` what to walk in its place.
+    pub fn walk_method(&self, id: BoxId) -> Option<DefId> {
+        self.method(id, WALK_METHOD.into(), 0).filter(|&def| self.in_library(self.defs[def].span))
     }
 
     pub fn library_function(&self, helper: Helper) -> FuncId {

@@ -434,10 +434,17 @@ impl<'p> Walk<'_, 'p> {
                 .is_some_and(|zero| matches!(zero, Literal::Int(0) | Literal::Float(0.0)));
         match rules::binary(op, left, right) {
             _ if left.is_never() || right.is_never() => Type::NEVER,
+            Type::NEVER if rules::is_comparison(op) && self.may_be_tuple(left) && self.may_be_tuple(right) => {
+                Type::BOOL
+            }
             Type::NEVER => self.report(node.span, Problem::Binary(op, left, right)),
             _ if divides_by_zero => self.report(node.span, Problem::ZeroDivisor),
             ty => ty,
         }
+    }
+
+    fn may_be_tuple(&mut self, ty: Type) -> bool {
+        !self.values().fails(ty, &[Test::AnyTuple])
     }
 
     fn annotated(&mut self, node: &Node, annotation: Annotation) -> Type {

@@ -89,7 +89,8 @@ impl Walk<'_, '_> {
         let problem = self.for_all(found, |values, atom| {
             let Shape::Instance(id) = *values.table.shape(atom) else { return None };
             let has = |name: &str| program.method(id, name.into(), 0).is_some();
-            (!has("next")).then(|| Problem::NoNext { found, has_values: has("values") })
+            (!has("next") && program.walk_method(id).is_none())
+                .then(|| Problem::NoNext { found, has_values: has("values") })
         });
         if let Some(problem) = problem {
             self.report(walk.span, problem);

@@ -7,25 +7,35 @@ use meguru_cir::ir::pattern::{Check, Pattern, PatternKind, Step};
 use meguru_cir::ir::{Arm, Literal};
 use meguru_cir::program::{EnumId, Program, VariantId};
 use meguru_cir::types::{Key, Test};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// How many steps the tree may take beyond its share for each written check, if only unreached arms are looked for.
+const BUDGET_FOR_WARNINGS: usize = 20_000;
+const BUDGET_FOR_ERRORS: usize = 2_000_000;
 
 pub fn check_coverage(program: &Program, arms: &[Arm], span: Span) -> Vec<Diagnostic> {
     if arms.iter().any(|arm| !arm.written || arm.pattern.any(&|kind| matches!(kind, PatternKind::Invalid))) {
         return Vec::new();
     }
     let unguarded = || arms.iter().enumerate().filter(|(_, arm)| arm.guard.is_none());
-    let tree = tree::build(unguarded().map(|(index, arm)| (index, &arm.pattern)));
+    let catch_all = unguarded().find(|(_, arm)| arm.pattern.is_catch_all());
+    let must_cover = matched_enum(program, arms).filter(|_| catch_all.is_none());
+    let written: usize = arms.iter().map(|arm| tree::written_size(&arm.pattern)).sum();
+    let budget = 16 * written + if must_cover.is_some() { BUDGET_FOR_ERRORS } else { BUDGET_FOR_WARNINGS };
+    let Some(tree) = tree::build(unguarded().map(|(index, arm)| (index, &arm.pattern)), budget) else {
+        let refusal = Diagnostic::error(span, "this `match` has too many combinations to tell whether it misses one");
+        return must_cover.map(|_| refusal.with_help("end it with `_ => ...`")).into_iter().collect();
+    };
     let mut taken = vec![false; arms.len()];
-    mark_taken(&tree, &mut taken);
-    let catch_all = unguarded().find(|(_, arm)| matches!(tree::build([(0, &arm.pattern)].into_iter()), Tree::Arm(_)));
+    mark_taken(&tree, &mut taken, &mut FxHashSet::default());
     let is_reached =
         |index: usize| taken[index] || arms[index].guard.is_some() && catch_all.is_none_or(|(last, _)| index < last);
     let mut found: Vec<Diagnostic> = (0..arms.len())
         .filter(|&index| !is_reached(index))
         .map(|index| Diagnostic::warning(arms[index].pattern.span, "this arm is never taken: earlier arms cover it"))
         .collect();
-    if let Some(subject) = matched_enum(program, arms) {
-        let mut search = Search { program, subject, known: Vec::new() };
+    if let Some(subject) = must_cover {
+        let mut search = Search { program, subject, known: Vec::new(), covered: FxHashMap::default() };
         if search.reaches_no_match(&tree) {
             let error = Diagnostic::error(span, format!("this `match` has no arm for `{}`", search.describe(&[])));
             found.push(error.with_help("add an arm for it, or end with `_ => ...`"));
@@ -34,13 +44,14 @@ pub fn check_coverage(program: &Program, arms: &[Arm], span: Span) -> Vec<Diagno
     found
 }
 
-fn mark_taken(tree: &Tree, taken: &mut [bool]) {
+fn mark_taken(tree: &Tree, taken: &mut [bool], visited: &mut FxHashSet<*const Tree>) {
     match tree {
+        _ if !visited.insert(tree) => {}
         Tree::Arm(arm) => taken[*arm] = true,
         Tree::NoMatch => {}
         Tree::Decide { cases, otherwise, .. } => {
-            for tree in cases.iter().map(|case| &case.1).chain([&**otherwise]) {
-                mark_taken(tree, taken);
+            for tree in cases.iter().map(|case| &case.1).chain([otherwise]) {
+                mark_taken(tree, taken, visited);
             }
         }
     }
@@ -80,14 +91,20 @@ struct Search<'p> {
     subject: EnumId,
     /// The checks on the way to the current decision, and whether each held.
     known: Vec<(Path, Check, bool)>,
+    /// The decisions that miss nothing, each with the checks that had already failed at its path.
+    covered: FxHashMap<*const Tree, Vec<Check>>,
 }
 
 impl Search<'_> {
     /// On success, `known` describes the value. A part is taken to have the form that the patterns give it.
     fn reaches_no_match(&mut self, tree: &Tree) -> bool {
-        let Tree::Decide { path, cases, otherwise } = tree else {
+        let Tree::Decide { path, cases, otherwise, .. } = tree else {
             return matches!(tree, Tree::NoMatch) && (!self.known.is_empty() || self.assume_first_variant());
         };
+        let failed: Vec<Check> = self.failed_at(path).cloned().collect();
+        if self.covered.get(&&raw const *tree) == Some(&failed) {
+            return false;
+        }
         let depth = self.known.len();
         for (check, tree) in cases {
             let foreign =
@@ -102,8 +119,13 @@ impl Search<'_> {
         let found = self.another_value(path) && self.reaches_no_match(otherwise);
         if !found {
             self.known.truncate(depth);
+            self.covered.insert(tree, failed);
         }
         found
+    }
+
+    fn failed_at(&self, path: &Path) -> impl Iterator<Item = &Check> {
+        self.known.iter().filter(move |known| known.0 == *path && !known.2).map(|known| &known.1)
     }
 
     fn assume_first_variant(&mut self) -> bool {
@@ -115,8 +137,7 @@ impl Search<'_> {
     /// Whether some value fails every check that has failed at `path`. If it is a variant, it becomes known.
     fn another_value(&mut self, path: &Path) -> bool {
         let program = self.program;
-        let failed: Vec<&Check> =
-            self.known.iter().filter(|known| known.0 == *path && !known.2).map(|known| &known.1).collect();
+        let failed: Vec<&Check> = self.failed_at(path).collect();
         let enums = failed.iter().filter_map(|check| variant(check)).map(|id| program.variants[id].owner);
         let tried: FxHashSet<VariantId> = failed.iter().filter_map(|check| variant(check)).collect();
         let missing = |owner: EnumId| {

@@ -2,6 +2,9 @@
 //!
 //! The tree only chooses an arm. The arm then reads what it binds from the subject, from the outside in, and marks
 //! each value that it has taken apart as spent, which is where its cell can be reused.
+//!
+//! In code, a shared tree is written out wherever it is used. If that would take far more than the patterns do, the
+//! arms are split: all that the first half does not take goes on to one copy of the decisions of the second.
 
 use super::tree;
 use super::tree::{Path, Tree};
@@ -9,6 +12,10 @@ use meguru_abi::BuiltinId;
 use meguru_cir::ir::pattern::{Check, Pattern, PatternKind, Step};
 use meguru_cir::ir::{Arm, BinaryOp, Body, Builder, Emit, Error, ErrorKind, Label, Member, Op, Seq, Var};
 use meguru_cir::types::Test;
+use std::rc::Rc;
+
+/// How many more checks than were written a whole `match` may take, so that it makes none twice.
+const SPARE_CHECKS: usize = 64;
 
 pub fn lower_matches(body: &mut Body) {
     body.rewrite(|builder, id| {
@@ -38,8 +45,8 @@ fn choose(
     done: Label,
 ) {
     let labels: Vec<Label> = arms.iter().map(|_| builder.label()).collect();
-    let tree = tree::build(arms.iter().map(|arm| &arm.pattern).enumerate());
-    decide(builder, &tree, &mut vec![(Path::from([]), subject)], &labels, rest);
+    let patterns: Vec<&Pattern> = arms.iter().map(|arm| &arm.pattern).collect();
+    select(builder, subject, &patterns, &labels, rest, SPARE_CHECKS);
     for (arm, label) in arms.iter().zip(labels) {
         let earlier = std::mem::take(&mut builder.out);
         builder.push(Op::Block(label), None, &[], vec![earlier]);
@@ -53,12 +60,58 @@ fn choose(
     }
 }
 
+/// Leaves by the label of the first pattern that fits, or by `no_match`.
+fn select(builder: &mut Builder, value: Var, patterns: &[&Pattern], labels: &[Label], no_match: Label, spare: usize) {
+    let written: usize = patterns.iter().map(|pattern| tree::written_size(pattern)).sum();
+    let largest = 2 * written + spare;
+    let tree = tree::build(patterns.iter().copied().enumerate(), 8 * largest + patterns.len());
+    match (tree.filter(|tree| tree.size() <= largest), patterns) {
+        (Some(tree), _) => decide(builder, &tree, &mut vec![(Path::from([]), value)], labels, no_match),
+        (None, [only]) => {
+            test_in_turn(builder, only, value, no_match);
+            builder.act(Op::Exit(labels[0]), &[]);
+        }
+        (None, _) => {
+            let half = patterns.len() / 2;
+            builder.block(|builder, later| select(builder, value, &patterns[..half], &labels[..half], later, 0));
+            select(builder, value, &patterns[half..], &labels[half..], no_match, 0);
+        }
+    }
+}
+
+/// Makes the checks of one pattern as they are written. It goes on if the value fits.
+fn test_in_turn(builder: &mut Builder, pattern: &Pattern, value: Var, no_match: Label) {
+    match &pattern.kind {
+        PatternKind::Any | PatternKind::Invalid => {}
+        PatternKind::Bind(_, inner) => test_in_turn(builder, inner, value, no_match),
+        PatternKind::Or(alternatives) => builder.block(|builder, fits| {
+            for alternative in alternatives {
+                builder.block(|builder, next| {
+                    test_in_turn(builder, alternative, value, next);
+                    builder.act(Op::Exit(fits), &[]);
+                });
+            }
+            builder.act(Op::Exit(no_match), &[]);
+        }),
+        PatternKind::Check(checks, parts) => {
+            for check in checks {
+                let holds = holds(builder, check, value);
+                builder.exit_if(holds, false, no_match);
+            }
+            for (step, inner) in parts.iter().filter(|(_, inner)| !inner.is_catch_all()) {
+                let part = part(builder, value, *step);
+                test_in_turn(builder, inner, part, no_match);
+            }
+        }
+    }
+}
+
 /// `read` holds the parts that have been read on the way here.
 fn decide(builder: &mut Builder, tree: &Tree, read: &mut Vec<(Path, Var)>, arms: &[Label], no_match: Label) {
     let (path, cases, otherwise) = match tree {
         Tree::Arm(arm) => return builder.act(Op::Exit(arms[*arm]), &[]),
         Tree::NoMatch => return builder.act(Op::Exit(no_match), &[]),
-        Tree::Decide { path, cases, otherwise } => (path, cases, otherwise),
+        Tree::Decide { path, cases, otherwise, .. } => (path, cases, otherwise),
     };
     let value = part_at(builder, path, read);
     let depth = read.len();
@@ -67,10 +120,9 @@ fn decide(builder: &mut Builder, tree: &Tree, read: &mut Vec<(Path, Var)>, arms:
         read.truncate(depth);
         region
     };
-    let test = |(check, _): &(Check, Tree)| if let Check::Is(test) = check { Some(*test) } else { None };
+    let test = |(check, _): &(Check, Rc<Tree>)| if let Check::Is(test) = check { Some(*test) } else { None };
     if let Some(tests) = cases.iter().map(test).collect() {
-        let regions =
-            cases.iter().map(|case| &case.1).chain([&**otherwise]).map(|tree| branch(builder, tree)).collect();
+        let regions = cases.iter().map(|case| &case.1).chain([otherwise]).map(|tree| branch(builder, tree)).collect();
         builder.push(Op::Cases(tests), None, &[value], regions);
         return;
     }
@@ -141,10 +193,7 @@ fn bind(builder: &mut Builder, pattern: &Pattern, value: Var, spends: bool) {
             let (last, others) = alternatives.split_last().expect("a pattern has an alternative");
             for alternative in others {
                 builder.block(|builder, next| {
-                    let tree = tree::build([(0, alternative)].into_iter());
-                    builder.block(|builder, fits| {
-                        decide(builder, &tree, &mut vec![(Path::from([]), value)], &[fits], next)
-                    });
+                    builder.block(|builder, fits| select(builder, value, &[alternative], &[fits], next, 0));
                     bind(builder, alternative, value, false);
                     builder.act(Op::Exit(done), &[]);
                 });

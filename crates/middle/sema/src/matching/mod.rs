@@ -1,4 +1,4 @@
-//! Pattern matching. One decision tree serves both the exhaustiveness check and the generated code.
+//! Pattern matching. The same decision trees serve both the exhaustiveness check and the generated code.
 
 mod coverage;
 mod lower;

@@ -3,6 +3,9 @@
 //! Hako's checks may overlap (`1` and `IntegerBox(n)`, a box and its parent), so a decision only separates checks that
 //! exclude each other, and a row whose check is undecided goes down every branch. For the arms `Node(Leaf, _)`,
 //! `Leaf` and `_`, the tree is: is it a `Node` (then: is part 0 a `Leaf`? arm 0, else arm 2), or a `Leaf` (arm 1), else arm 2.
+//!
+//! Branches that are left with the same rows share one tree. Even so, some patterns need exponentially many
+//! decisions, so building has a budget.
 
 use meguru_cir::ir::Literal;
 use meguru_cir::ir::pattern::{Check, Pattern, PatternKind, Step};
@@ -20,9 +23,29 @@ pub enum Tree {
     /// At most one of the checks holds.
     Decide {
         path: Path,
-        cases: Vec<(Check, Tree)>,
-        otherwise: Box<Tree>,
+        cases: Vec<(Check, Rc<Tree>)>,
+        otherwise: Rc<Tree>,
+        /// How many checks it has, if each shared tree is counted wherever it is used.
+        size: usize,
     },
+}
+
+impl Tree {
+    pub fn size(&self) -> usize {
+        if let Tree::Decide { size, .. } = self { *size } else { 0 }
+    }
+}
+
+/// How many checks the pattern has as it is written.
+pub fn written_size(pattern: &Pattern) -> usize {
+    match &pattern.kind {
+        PatternKind::Any | PatternKind::Invalid => 0,
+        PatternKind::Bind(_, inner) => written_size(inner),
+        PatternKind::Or(alternatives) => alternatives.iter().map(written_size).sum(),
+        PatternKind::Check(checks, parts) => {
+            checks.len() + parts.iter().map(|part| written_size(&part.1)).sum::<usize>()
+        }
+    }
 }
 
 /// What an arm still asks: the pattern at the path, of which so many checks have passed.
@@ -34,12 +57,22 @@ struct Row<'p> {
     goals: VecDeque<Goal<'p>>,
 }
 
-pub fn build<'p>(arms: impl Iterator<Item = (usize, &'p Pattern)>) -> Tree {
+/// Tells rows apart: each with its arm, and its goals by their patterns, each of which has one path.
+type Signature = Vec<(usize, Vec<(*const Pattern, usize)>)>;
+
+struct Builder {
+    built: FxHashMap<Signature, Rc<Tree>>,
+    /// How many more rows may be handed to branches.
+    budget: usize,
+}
+
+/// None if that would take more than `budget` steps, each of which hands one row to one branch.
+pub fn build<'p>(arms: impl Iterator<Item = (usize, &'p Pattern)>, budget: usize) -> Option<Rc<Tree>> {
     let mut rows = Vec::new();
     for (arm, pattern) in arms {
         normalize(Row { arm, goals: [(Path::from([]), pattern, 0)].into() }, &mut rows);
     }
-    decide(rows)
+    Builder { built: FxHashMap::default(), budget }.shared(rows)
 }
 
 /// Adds the row with a check to make at its front. Alternatives further in wait, so that they do not multiply.
@@ -61,7 +94,7 @@ fn normalize<'p>(mut row: Row<'p>, rows: &mut Vec<Row<'p>>) {
                 break;
             }
             PatternKind::Check(_, parts) => {
-                for (step, part) in parts.iter().rev() {
+                for (step, part) in parts.iter().rev().filter(|(_, part)| !part.is_catch_all()) {
                     let further = path.iter().chain((*step != Step::Itself).then_some(step));
                     row.goals.push_front((further.copied().collect(), part, 0));
                 }
@@ -87,20 +120,65 @@ fn focus<'p>(mut row: Row<'p>, path: &Path, rows: &mut Vec<Row<'p>>) {
     normalize(row, rows);
 }
 
-fn decide(unfocused: Vec<Row>) -> Tree {
-    let Some(first) = unfocused.first() else { return Tree::NoMatch };
-    let Some((path, ..)) = first.goals.front().cloned() else { return Tree::Arm(first.arm) };
-    let mut rows = Vec::new();
-    for row in unfocused {
-        let settles = row.goals.is_empty();
-        focus(row, &path, &mut rows);
-        if settles {
-            break;
-        }
+impl Builder {
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        self.budget = self.budget.checked_sub(steps)?;
+        Some(())
     }
+
+    fn shared(&mut self, mut rows: Vec<Row>) -> Option<Rc<Tree>> {
+        if let Some(settled) = rows.iter().position(|row| row.goals.is_empty()) {
+            rows.truncate(settled + 1);
+        }
+        let Some(first) = rows.first() else { return Some(Rc::new(Tree::NoMatch)) };
+        let Some((path, ..)) = first.goals.front().cloned() else { return Some(Rc::new(Tree::Arm(first.arm))) };
+        let goals = |row: &Row| row.goals.iter().map(|&(_, pattern, passed)| (&raw const *pattern, passed)).collect();
+        let signature: Signature = rows.iter().map(|row| (row.arm, goals(row))).collect();
+        if let Some(tree) = self.built.get(&signature) {
+            return Some(tree.clone());
+        }
+        let tree = Rc::new(self.decide(rows, path)?);
+        self.built.insert(signature, tree.clone());
+        Some(tree)
+    }
+
+    fn decide(&mut self, unfocused: Vec<Row>, path: Path) -> Option<Tree> {
+        let mut rows = Vec::new();
+        for row in unfocused {
+            focus(row, &path, &mut rows);
+        }
+        self.spend(rows.len())?;
+        let (checks, by_value) = exclusive_checks(&rows, &path);
+        let mut branches: Vec<Vec<Row>> = vec![Vec::new(); checks.len()];
+        let mut others = Vec::new();
+        for mut row in rows {
+            let check = pending(&row, &path);
+            let indexed = check.and_then(value_of).and_then(|value| by_value.get(&value).copied());
+            if let Some(at) = indexed.or_else(|| checks.iter().position(|&chosen| Some(chosen) == check)) {
+                row.goals[0].2 += 1;
+                normalize(row, &mut branches[at]);
+                continue;
+            }
+            self.spend(checks.len())?;
+            for (holds, branch) in checks.iter().zip(&mut branches) {
+                branch.extend(check.is_none_or(|check| !excludes(holds, check)).then(|| row.clone()));
+            }
+            others.push(row);
+        }
+        let case = |(check, rows): (&Check, Vec<Row>)| Some((check.clone(), self.shared(rows)?));
+        let cases: Vec<(Check, Rc<Tree>)> = checks.into_iter().zip(branches).map(case).collect::<Option<_>>()?;
+        let otherwise = self.shared(others)?;
+        let size =
+            cases.iter().map(|case| case.1.size()).chain([otherwise.size()]).fold(cases.len(), usize::saturating_add);
+        Some(Tree::Decide { path, cases, otherwise, size })
+    }
+}
+
+/// The first row's check and those that can share its decision, with the places of those that test for a value.
+fn exclusive_checks<'p>(rows: &[Row<'p>], path: &Path) -> (Vec<&'p Check>, FxHashMap<Value<'p>, usize>) {
     let mut checks: Vec<&Check> = Vec::new();
     let mut by_value: FxHashMap<Value, usize> = FxHashMap::default();
-    for check in rows.iter().filter_map(|row| pending(row, &path)) {
+    for check in rows.iter().filter_map(|row| pending(row, path)) {
         let is_new = match value_of(check) {
             _ if checks.first().is_some_and(|first| !same_kind(first, check)) => false,
             Some(value) if by_value.len() == checks.len() => !by_value.contains_key(&value),
@@ -111,24 +189,7 @@ fn decide(unfocused: Vec<Row>) -> Tree {
             checks.push(check);
         }
     }
-    let mut branches: Vec<Vec<Row>> = vec![Vec::new(); checks.len()];
-    let mut others = Vec::new();
-    for row in rows {
-        let check = pending(&row, &path);
-        let indexed = check.and_then(value_of).and_then(|value| by_value.get(&value).copied());
-        if let Some(at) = indexed.or_else(|| checks.iter().position(|&chosen| Some(chosen) == check)) {
-            let mut row = row;
-            row.goals[0].2 += 1;
-            normalize(row, &mut branches[at]);
-            continue;
-        }
-        for (holds, branch) in checks.iter().zip(&mut branches) {
-            branch.extend(check.is_none_or(|check| !excludes(holds, check)).then(|| row.clone()));
-        }
-        others.push(row);
-    }
-    let cases = checks.into_iter().cloned().zip(branches.into_iter().map(decide)).collect();
-    Tree::Decide { path, cases, otherwise: Box::new(decide(others)) }
+    (checks, by_value)
 }
 
 /// Tells apart checks that all exclude each other, so that thousands of arms need not be compared in pairs.

@@ -1,4 +1,4 @@
-//! Expressions and assignments.
+//! Expressions.
 
 use super::Resolver;
 use super::functions::{Enclosing, Fence, FrameKind};
@@ -6,9 +6,9 @@ use super::names::Selection;
 use super::unknown::Usage;
 use meguru_abi::BuiltinId;
 use meguru_base::{Diagnostic, Span, Sym};
-use meguru_cir::ir::{BinaryOp, Emit, Error, ErrorKind, Literal, Member, Op, Var};
 use meguru_cir::ir::{Control, Tag};
-use meguru_cir::program::{BoxId, Declaration, Entity, Helper, sym};
+use meguru_cir::ir::{Emit, Error, ErrorKind, Literal, Member, Op, Var};
+use meguru_cir::program::{BoxId, Helper, sym};
 use meguru_cir::types::{Key, Shape, Test, Type};
 use meguru_syntax::ast;
 use meguru_syntax::ast::{BoxKind, ExprKind, LogicalOp};
@@ -102,15 +102,10 @@ impl Resolver<'_> {
             ExprKind::Literal(literal) => self.constant(literal.clone()),
             ExprKind::Bytes(bytes) => {
                 let text = self.constant(Literal::String(bytes.iter().copied().map(char::from).collect()));
-                self.call_library(meguru_cir::program::Helper::BytesLiteral, &[text])
+                self.call_library(Helper::BytesLiteral, &[text])
             }
-            ExprKind::Format(parts) => {
-                let empty = self.constant(Literal::String("".into()));
-                parts.iter().fold(empty, |text, part| {
-                    let part = self.expr(part);
-                    self.value(Op::Binary(BinaryOp::Add), &[text, part])
-                })
-            }
+            ExprKind::Format(parts) => self.joined_texts(parts),
+            ExprKind::Formatted { value, spec } => self.formatted(value, spec),
             ExprKind::Name(text) => self.name(&ast::Name { text: text.clone(), span: expr.span }),
             ExprKind::Me => self.me().unwrap_or_else(|| {
                 self.error(expr.span, "`me` can only be used in the methods of a box");
@@ -303,54 +298,6 @@ impl Resolver<'_> {
 
     pub(super) fn set_field(&mut self, object: Var, name: Sym, value: Var) {
         self.act(Op::Member(Member::Set { name, inside: self.inside(name) }), &[object, value]);
-    }
-
-    pub(super) fn assign(&mut self, target: &ast::Expr, op: Option<BinaryOp>, value: &ast::Expr, span: Span) {
-        let new_value = |this: &mut Self, old: &dyn Fn(&mut Self) -> Var| {
-            let Some(op) = op else { return this.expr(value) };
-            let old = old(this);
-            let (old, change) = this.preserving(old, |this| this.expr(value));
-            this.at(span);
-            this.value(Op::Binary(op), &[old, change])
-        };
-        match &target.kind {
-            ExprKind::Name(text) => {
-                let name = ast::Name { text: text.clone(), span: target.span };
-                let value = new_value(self, &|this| this.known_name(&name).unwrap_or_else(|| this.invalid()));
-                self.assign_name(&name, value);
-            }
-            ExprKind::Field { object, name, optional } => {
-                let selection = self.select(object, name, None);
-                if let Selection::Declared(Declaration { entity, .. }) = selection {
-                    let Entity::Global(id) = entity else {
-                        return self
-                            .error(name.span, format!("`{}` is no global, so it cannot be assigned", name.text));
-                    };
-                    let value = new_value(self, &|this| this.read_global(id));
-                    return self.write_global(id, value);
-                }
-                let object = self.receiver(object, name, &selection);
-                self.on_member(object, name, *optional, |this, object| {
-                    let (object, value) =
-                        this.preserving(object, |this| new_value(this, &|this| this.get_field(object, sym(name))));
-                    this.at(name.span);
-                    this.set_field(object, sym(name), value);
-                    value
-                });
-            }
-            ExprKind::Index(container, index) => {
-                let place = self.operands([&**container, &**index]);
-                let marks = [self.mark(place[0]), self.mark(place[1])];
-                let value = new_value(self, &|this| this.temporary(Op::Member(Member::Index), &place));
-                let [container, index] = marks.map(|mark| self.value_at(mark));
-                self.at(span);
-                self.act(Op::Member(Member::SetIndex), &[container, index, value]);
-            }
-            _ => {
-                self.operands([target, value]);
-                self.fail(Error::new(ErrorKind::TypeError, "a tuple cannot be changed"), &[]);
-            }
-        }
     }
 
     fn record(&mut self, base: Option<&ast::Expr>, fields: &[(ast::Name, ast::Expr)]) -> Var {

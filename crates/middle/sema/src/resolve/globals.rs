@@ -77,7 +77,11 @@ impl<'f> Finder<'f, '_> {
     }
 
     fn assignment(&mut self, target: &Expr) {
-        if let Some(name) = target.as_name()
+        if let ExprKind::Tuple(targets) = &target.kind {
+            for target in targets.iter().filter(|target| target.as_name().is_none_or(|name| name.text != "_")) {
+                self.assignment(target);
+            }
+        } else if let Some(name) = target.as_name()
             && !self.locals.contains(&*name.text)
             && self.program.names.imported(name.span.file, sym(&name), Entity::is_global).is_none()
         {

@@ -1,11 +1,13 @@
 //! Turns the syntax tree into CIR, with every name resolved.
 
+mod assignments;
 mod bindings;
 mod calls;
 mod declare;
 mod entry;
 mod expressions;
 mod failures;
+mod formats;
 mod functions;
 mod globals;
 mod names;

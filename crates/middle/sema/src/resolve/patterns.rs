@@ -79,15 +79,26 @@ impl Resolver<'_> {
             _ => {
                 let (pattern, bound) = self.pattern(written);
                 self.at(written.span);
-                self.push(
-                    Op::Match([Arm { pattern, guard: None, written: false }].into()),
-                    None,
-                    &[value],
-                    vec![Seq::new(); 2],
-                );
+                self.match_or_throw(pattern, value);
                 self.declare_bound(&bound);
             }
         }
+    }
+
+    /// The parts of a value that must be a tuple of this length.
+    pub(super) fn take_apart(&mut self, tuple: Var, length: usize) -> Vec<Var> {
+        let span = self.builder().span;
+        let parts: Vec<Var> = (0..length).map(|_| self.builder().body.new_var(Type::NEVER)).collect();
+        let pattern = |kind| Pattern { kind, span };
+        let binding = |var| pattern(PatternKind::Bind(var, Box::new(pattern(PatternKind::Any))));
+        let bindings = parts.iter().zip(0..).map(|(&var, at)| (Step::Part(Key::Index(at)), binding(var))).collect();
+        self.match_or_throw(pattern(PatternKind::Check(vec![Check::Is(Test::Tuple(length as u32))], bindings)), tuple);
+        parts.into_iter().map(|part| self.temporary(Op::Copy, &[part])).collect()
+    }
+
+    fn match_or_throw(&mut self, pattern: Pattern, value: Var) {
+        let arm = Arm { pattern, guard: None, written: false };
+        self.push(Op::Match([arm].into()), None, &[value], vec![Seq::new(); 2]);
     }
 
     fn pattern(&mut self, pattern: &ast::Pattern) -> (Pattern, Bound) {

@@ -55,7 +55,8 @@ reported! {
     "#,
     walking_a_box_without_next: r#"
         box Bag { }
-        for x in new SetBox() { }
+        box Shelf { values() { return [] } }
+        for x in new Shelf() { }
         for x in new Bag() { }
     "#,
     boolean_comparator: r#"

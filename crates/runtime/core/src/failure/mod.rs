@@ -3,8 +3,9 @@
 mod report;
 
 use crate::heap::Visit;
+use crate::inspect::inspect;
 use crate::string::Str;
-use crate::text;
+use crate::text::EXCERPT_SIZE;
 use crate::world::{
     CallChain, Carry, Class, Counted, Handle, Native, Peek, Sending, Signal, Trace, Tracing, Value, World,
 };
@@ -151,7 +152,7 @@ pub(crate) fn describe(world: &World, template: &str, operands: &[&Value]) -> St
         message += &rest[..start];
         match hole {
             "{type}" => message += &world.program().distinct_type_name(operand.class()),
-            _ => message += &text::excerpt(world, operand),
+            _ => message += &inspect(world, operand, EXCERPT_SIZE),
         }
         rest = &rest[start + hole.len()..];
     }

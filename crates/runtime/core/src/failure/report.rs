@@ -1,8 +1,9 @@
 //! Words an uncaught failure.
 
 use super::Failure;
+use crate::inspect::{REPORT_SIZE, inspect};
+use crate::text;
 use crate::world::{Program, Value, World};
-use crate::{record, text};
 use meguru_abi::image::Site;
 
 /// The longest run of calls that is recognized when it repeats.
@@ -26,13 +27,10 @@ pub(super) fn report(world: &World, failure: &Failure) -> String {
 
 /// No more of the program runs, its `toString` methods included, so an instance is shown by its fields.
 fn describe_thrown(world: &World, thrown: &Value) -> String {
-    let text_of = |value: &Value| text::to_string(world, value);
-    let fields = record::instance_fields(world, thrown);
-    if fields.is_empty() {
-        return text_of(thrown);
+    match thrown.as_str() {
+        Some(message) => message.to_string(),
+        None => inspect(world, thrown, REPORT_SIZE),
     }
-    let fields: Vec<_> = fields.into_iter().map(|(name, value)| format!("{name}: {}", text_of(&value))).collect();
-    format!("{} {{{}}}", world.program().type_name(thrown.class()), fields.join(", "))
 }
 
 struct Place<'a> {

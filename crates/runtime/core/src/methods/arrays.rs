@@ -1,16 +1,15 @@
 //! The methods of `ArrayBox`.
 
-use super::operators;
 use super::strings::clamp;
 use crate::array::{Array, ArrayOf};
 use crate::declare::{Element, Raw};
 use crate::host::memory;
+use crate::ordering::{SortOrder, ordering};
 use crate::world::{Borrowed, Handle, Outcome, Signal, Value, World};
 use crate::{builtins, equality};
 use meguru_abi::image::ErrorKind;
 use meguru_abi::signature::Ty;
 use meguru_abi::{TAG_FLOAT, TAG_INT};
-use std::cmp::Ordering;
 
 /// Checks that `index` is a place where an element can go.
 #[inline]
@@ -30,14 +29,14 @@ unsafe fn peek_all(array: &Array) -> impl Iterator<Item = Borrowed<'_, Value>> {
     (0..).map_while(|index| unsafe { array.peek(index) })
 }
 
-/// Checks that `<` can order every two elements.
+/// Checks that `<` can order each element with the first. Only tuples may then still fail among themselves.
 fn check_sortable(world: &World, array: &Array) -> Outcome<()> {
     if matches!(array.kind(), TAG_INT | TAG_FLOAT) {
         return Ok(());
     }
     let first = array.get(0).unwrap_or_default();
     for element in array.iter().skip(1) {
-        operators::ordering(world, &first, &element)?;
+        ordering(world, &first, &element)?;
     }
     Ok(())
 }
@@ -52,16 +51,6 @@ impl Array {
         };
         self.iter().map(byte).collect()
     }
-}
-
-/// `<` made total, as sorting needs: NaN comes last, and integers meet floats exactly.
-#[inline]
-fn total_order(left: &Value, right: &Value) -> Ordering {
-    if let (Some(left), Some(right)) = (left.as_str(), right.as_str()) {
-        return left.compare(right);
-    }
-    let is_nan = |value: &Value| value.as_float().is_some_and(f64::is_nan);
-    equality::compare_exactly(left, right).unwrap_or_else(|| is_nan(left).cmp(&is_nan(right)))
 }
 
 builtins! {
@@ -170,14 +159,15 @@ fn array_filled(world, count: i64, value: &Element) -> Outcome<Handle<Array>> {
         array_index_of(world, array, value) >= 0
     }
 
-    /// Sorts numbers or strings in place, ascending and stably.
+    /// Sorts numbers, strings or tuples in place, ascending and stably.
     #[methods("sort")]
     #[effects(MUTATES)]
     fn array_sort(world, array: &Array) -> Outcome<()> {
         check_sortable(world, array)?;
-        // SAFETY: the order looks only at numbers and strings.
-        unsafe { array.sort_by(total_order) };
-        Ok(())
+        let order = SortOrder::new(world);
+        // SAFETY: the order looks only at numbers, strings and tuples.
+        unsafe { array.sort_by(|left, right| order.compare(left, right)) };
+        order.finish()
     }
 
     /// The positions of `keys` in the order that a stable sort would give them.
@@ -185,10 +175,12 @@ fn array_filled(world, count: i64, value: &Element) -> Outcome<Handle<Array>> {
         check_sortable(world, keys)?;
         // SAFETY: nothing here changes the keys.
         let mut sorted: Vec<(_, i64)> = unsafe { peek_all(keys) }.zip(0..keys.len() as i64).collect();
+        let order = SortOrder::new(world);
         match keys.kind() {
             TAG_INT => sorted.sort_by_key(|(key, _)| key.as_int().unwrap_or_default()),
-            _ => sorted.sort_by(|(left, _), (right, _)| total_order(left, right)),
+            _ => sorted.sort_by(|(left, _), (right, _)| order.compare(left, right)),
         }
+        order.finish()?;
         Ok(ArrayOf::collect(world, sorted.into_iter().map(|(_, position)| position)))
     }
 

@@ -5,9 +5,10 @@ use crate::builtins;
 use crate::declare::Element;
 use crate::heap::{Mark, Object};
 use crate::record::{self, OpenRecord, field_values, find_field, is_instance};
-use crate::string::Str;
+use crate::string::{LONGEST, Str};
 use crate::text::Hole;
 use crate::world::{Handle, Outcome, Value};
+use meguru_abi::image::ErrorKind;
 
 builtins! {
     fn get_field(world, object: &Value, name: &Str) -> Option<Element> {
@@ -83,7 +84,14 @@ builtins! {
         parts
     }
 
-    fn string_quoted(world, text: &Str) -> Str {
-        Str::new(world, &format!("{text:?}"))
+    fn inspect(world, value: &Value) -> Outcome<Str> {
+        match crate::inspect::inspect(world, value, LONGEST) {
+            text if text.len() <= LONGEST => Ok(Str::new(world, &text)),
+            _ => Err(world.throw(ErrorKind::ValueError, format!("this value takes more than {LONGEST} bytes to show"))),
+        }
+    }
+
+    fn describe_difference(world, left: &Value, right: &Value) -> Str {
+        Str::new(world, &crate::inspect::describe_difference(world, left, right))
     }
 }

@@ -3,23 +3,17 @@
 use crate::builtins;
 use crate::declare::Element;
 use crate::equality::{self, compare_exactly};
+use crate::ordering::ordering;
 use crate::string::Str;
 use crate::weak::Weak;
-use crate::world::{Handle, Outcome, Value, World};
+use crate::world::{Handle, Outcome, Value};
 use meguru_abi::class;
 use meguru_abi::image::ClassKind;
 use std::cmp::Ordering;
 
-/// How `<` sees two values. It gives no order for NaN.
-#[inline]
-pub fn ordering(world: &World, left: &Value, right: &Value) -> Outcome<Option<Ordering>> {
-    if left.as_number().is_some() && right.as_number().is_some() {
-        Ok(compare_exactly(left, right))
-    } else if let (Some(left), Some(right)) = (left.as_str(), right.as_str()) {
-        Ok(Some(left.compare(right)))
-    } else {
-        Err(world.type_error("cannot order {type} and {type}", [left, right]))
-    }
+/// -1, 0 or 1, or NaN for no order.
+fn sign(ordering: Option<Ordering>) -> f64 {
+    ordering.map_or(f64::NAN, |ordering| f64::from(ordering as i8))
 }
 
 builtins! {
@@ -42,9 +36,12 @@ builtins! {
         weak.target().map(Element)
     }
 
-    /// -1, 0 or 1, or NaN if they have no order.
     fn compare_numbers(_world, left: &Value, right: &Value) -> f64 {
-        compare_exactly(left, right).map_or(f64::NAN, |ordering| f64::from(ordering as i8))
+        sign(compare_exactly(left, right))
+    }
+
+    fn compare_tuples(world, left: &Value, right: &Value) -> Outcome<f64> {
+        ordering(world, left, right).map(sign)
     }
 
     fn truthy(world, value: &Value) -> Outcome<bool> {

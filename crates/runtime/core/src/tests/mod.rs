@@ -37,7 +37,13 @@ fn described(name: &'static str, kind: ClassKind, shape: u32, fields: &[(&'stati
 
 fn image() -> Image {
     use Repr::{Float, Int, Pair, Word};
-    let node = ClassKind::Instance { ancestors: vec!["Base".into()], has_own_text: true, overflow: Some(32) };
+    let node = ClassKind::Instance {
+        ancestors: vec!["Base".into()],
+        has_own_text: true,
+        overflow: Some(32),
+        declared: Vec::new(),
+        in_library: false,
+    };
     let span = ClassKind::Variant { enum_name: "Token".into(), named_fields: true };
     let site = |offset, function: &'static str, error| Site {
         file: Some(0),

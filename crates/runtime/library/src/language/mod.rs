@@ -2,8 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+mod format;
+
 crate::subject! {
     classes: [],
-    builtins: [],
+    builtins: [format::BUILTINS],
     hako: ["language.hako", "core.hako", "collections.hako", "assert.hako"],
 }
