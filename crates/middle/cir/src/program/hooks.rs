@@ -1,6 +1,6 @@
 //! The methods by which a native box of the library takes part in `[ ]`, `for` and the operators.
 
-use super::{DefId, Program};
+use super::{DefId, Program, WALK_METHOD};
 use crate::ir::{BinaryOp, Member};
 use crate::types::Test;
 use meguru_abi::ClassId;
@@ -15,7 +15,7 @@ impl Program<'_> {
         match member {
             Member::Index => self.hook(class, "_index", 1),
             Member::SetIndex => self.hook(class, "_set_index", 2),
-            Member::Walk => self.hook(class, "_walk", 0),
+            Member::Walk => self.hook(class, WALK_METHOD, 0),
             _ => None,
         }
     }

@@ -42,6 +42,10 @@ impl<'p> Walk<'_, 'p> {
     /// Of a lambda, only the annotation is certain.
     pub fn result_of(&mut self, callee: FuncId) -> Type {
         let context = &mut *self.context;
+        if callee.part == 0 && context.program.in_library(context.program.defs[callee.def].span) {
+            context.calls_library = true;
+            return context.library_result(callee.def);
+        }
         if callee.part == 0 && context.known.outlines[self.def].callees.binary_search(&callee.def).is_ok() {
             if let Some(&result) = context.results.get(&callee) {
                 return result;
@@ -81,7 +85,7 @@ impl<'p> Walk<'_, 'p> {
             }
             _ => {}
         }
-        Type::ANY
+        self.result_of(callee)
     }
 
     pub fn new_instance(&mut self, node: &Node, id: BoxId) -> Type {
@@ -131,13 +135,14 @@ impl<'p> Walk<'_, 'p> {
         if let Some(callees) = self.callees(node, method) {
             return self.call(node, &callees, node.arguments());
         }
+        self.context.calls_library = true;
         if receiver.is_never() || receiver.may_be(Type::UNKNOWN) || self.may_have_undeclared(receiver, name) {
-            return Type::ANY;
+            return self.result_of_library_method(receiver, name, given);
         }
         let table = &self.context.values.table;
         let named = members(program, table, receiver, Some(name));
         if named.iter().any(|member| member.arity.is_none_or(|arity| arity == given)) {
-            return Type::ANY;
+            return self.result_of_library_method(receiver, name, given);
         }
         let problem = if named.is_empty() {
             let likely = likeliest_method(name.as_str(), &members(program, table, receiver, None));

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 impl<'p> Values<'p> {
     /// With the box that declares it.
-    fn declared_field(&self, atom: Atom, name: Sym) -> Option<(BoxId, &'p FieldInfo)> {
+    pub fn declared_field(&self, atom: Atom, name: Sym) -> Option<(BoxId, &'p FieldInfo)> {
         let Shape::Instance(id) = *self.table.shape(atom) else { return None };
         self.program.field(id, name).filter(|_| self.program.property(id, name).is_none())
     }
@@ -65,6 +65,7 @@ impl<'p> Walk<'_, 'p> {
         if let Some(problem) = problem {
             return self.report(node.span, problem);
         }
+        self.expect_set(node, receiver, name);
         let Some(atoms) = self.values().listed(receiver) else { return Type::ANY };
         atoms.into_iter().fold(Type::NEVER, |all, atom| {
             let getter = match self.values().table.shape(atom) {
@@ -103,6 +104,8 @@ impl<'p> Walk<'_, 'p> {
             self.report(self.span_of(value, node), problem);
         } else if let Some(problem) = read_only.or_else(|| self.unreachable_field(receiver, name, inside)) {
             self.report(node.span, problem);
+        } else {
+            self.expect_read(node, receiver, name);
         }
     }
 

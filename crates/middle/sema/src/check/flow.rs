@@ -25,6 +25,9 @@ pub struct Context<'p> {
     pub program: &'p Program<'p>,
     pub known: &'p Known,
     pub values: Values<'p>,
+    pub knowledge: Knowledge,
+    /// The code calls the library, so knowing what that gives may show more.
+    pub calls_library: bool,
     /// Of the SCC's own functions and lambdas, and of the definitions whose summaries have been read.
     pub results: FxHashMap<FuncId, Type>,
     /// The delimiters and handlers that certainly surround the code being walked, innermost last.
@@ -33,6 +36,16 @@ pub struct Context<'p> {
     pub one_shot: FxHashSet<Type>,
     diagnostics: Vec<Diagnostic>,
     inspected: Option<Certain>,
+}
+
+/// What a walk takes the types from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Knowledge {
+    Certain,
+    /// Also what the library gives.
+    OfLibrary,
+    /// The same, in a walk over the library's own code.
+    InsideLibrary,
 }
 
 /// Whether control comes to a point.
@@ -73,7 +86,19 @@ impl<'p> Context<'p> {
     pub fn new(program: &'p Program<'p>, known: &'p Known) -> Context<'p> {
         let (results, pending, one_shot, diagnostics) = Default::default();
         let values = Values::new(program, known);
-        Context { program, known, values, results, pending, one_shot, diagnostics, inspected: None }
+        let (knowledge, calls_library) = (Knowledge::Certain, false);
+        Context {
+            program,
+            known,
+            values,
+            knowledge,
+            calls_library,
+            results,
+            pending,
+            one_shot,
+            diagnostics,
+            inspected: None,
+        }
     }
 
     /// Gives the result of each definition, and the diagnostics.
@@ -86,7 +111,18 @@ impl<'p> Context<'p> {
             results = scc.iter().map(|&def| self.definition(def)).collect();
             self.results.extend(scc.iter().map(|&def| def.into()).zip(results.iter().copied()));
         }
-        (results.into_iter().map(|result| self.values.export(result)).collect(), self.diagnostics)
+        let summaries = results.into_iter().map(|result| self.values.export(result)).collect();
+        let mut diagnostics = std::mem::take(&mut self.diagnostics);
+        if self.calls_library {
+            self.knowledge = Knowledge::OfLibrary;
+            for &def in scc {
+                self.definition(def);
+            }
+            let reported: FxHashSet<Span> = diagnostics.iter().map(|found| found.span).collect();
+            let is_new_warning = |found: &Diagnostic| !found.is_error() && !reported.contains(&found.span);
+            diagnostics.extend(self.diagnostics.into_iter().filter(is_new_warning));
+        }
+        (summaries, diagnostics)
     }
 
     pub fn inspect(mut self, def: DefId) -> Certain {
@@ -95,10 +131,10 @@ impl<'p> Context<'p> {
         Certain { table: self.values.table, ..self.inspected.unwrap_or_default() }
     }
 
-    fn definition(&mut self, def: DefId) -> Type {
+    pub fn definition(&mut self, def: DefId) -> Type {
         let info = &self.program.defs[def];
         let owner = info.owner.filter(|_| !matches!(info.kind, DefKind::Function(_)));
-        let me = owner.map(|owner| self.values.of_test(Test::Box(owner)));
+        let me = owner.map(|owner| self.values.of_test(self.program.boxes[owner].extends.unwrap_or(Test::Box(owner))));
         self.body(def.into(), me.as_slice(), Type::ANY)
     }
 
@@ -262,7 +298,9 @@ impl<'p> Walk<'_, 'p> {
     }
 
     fn matching(&mut self, node: &Node, arms: &[Arm]) -> Reach {
-        self.context.diagnostics.extend(check_coverage(self.context.program, arms, node.span));
+        if self.context.knowledge == Knowledge::Certain {
+            self.context.diagnostics.extend(check_coverage(self.context.program, arms, node.span));
+        }
         let (entered, subject, mut passed) = (self.reach, self.types[node.subject()], Reach::Never);
         for (arm, regions) in arms.iter().zip(node.regions.chunks(2)) {
             if let Some((pattern, _)) = &arm.guard {
@@ -283,8 +321,11 @@ impl<'p> Walk<'_, 'p> {
     }
 
     fn conditional(&mut self, node: &Node) -> Reach {
-        let rule = "a condition must be a boolean, a number or a string";
-        self.expect(node, &[Test::Primitive(rules::CONDITION)], rule);
+        let found = self.types[node.subject()];
+        self.expect_called(node.subject());
+        if self.values().fails(found, &[Test::Primitive(rules::CONDITION)]) {
+            self.report(node.span, Problem::Condition(found));
+        }
         let decided = self.outcome(node.subject());
         let [then, otherwise] =
             [true, false].map(|way| if decided == Some(!way) { self.reach.min(Reach::Guarded) } else { self.reach });
@@ -423,9 +464,12 @@ impl<'p> Walk<'_, 'p> {
         let (left, right) = (self.types[first], self.types[second]);
         for (operand, other) in [(first, right), (second, left)] {
             // Comparing a method with null tests whether it is there.
-            if !matches!(op, BinaryOp::Eq | BinaryOp::Ne) || other.is(Type::NUMBER) {
+            if !matches!(op, BinaryOp::Eq | BinaryOp::Ne) || other.is(rules::CONDITION) {
                 self.expect_called(operand);
             }
+        }
+        if matches!(op, BinaryOp::Eq | BinaryOp::Ne) {
+            self.expect_comparable(node, op);
         }
         let divides_by_zero = matches!(op, BinaryOp::Div | BinaryOp::Rem)
             && self
@@ -466,7 +510,11 @@ impl<'p> Walk<'_, 'p> {
             BuiltinId::CHANNEL_NEW => class::CHANNEL,
             BuiltinId::WEAK_NEW => class::WEAK,
             BuiltinId::GENERATOR_NEW => return self.running_apart(node, class::GENERATOR),
-            _ => return Type::ANY,
+            _ if self.context.knowledge == Knowledge::Certain => return Type::ANY,
+            _ => {
+                let builtin = &self.context.program.catalog[builtin];
+                return self.values().result_of_builtin(builtin);
+            }
         };
         self.values().native(class)
     }

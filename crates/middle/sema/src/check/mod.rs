@@ -5,16 +5,20 @@
 //! otherwise no annotation could contradict another.
 
 mod calls;
+mod comparisons;
 mod continuations;
 mod fields;
 mod flow;
 mod hooks;
+mod library;
 mod members;
 mod outline;
 mod problem;
 mod send;
 mod slips;
+mod spelling;
 mod values;
+mod vocabulary;
 
 pub use members::{MemberInfo, members};
 
@@ -27,8 +31,10 @@ use meguru_project::Loaded;
 use outline::Outline;
 use petgraph::graph::DiGraph;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::{Mutex, OnceLock};
 use values::Summary;
+use vocabulary::Vocabulary;
 
 /// With fewer definitions, starting threads costs more than they save.
 const PARALLEL_DEFS: usize = 200;
@@ -62,6 +68,8 @@ struct Known {
     /// The library's classes that the program names. Only so can it have an object whose class defines operators.
     named_classes: Vec<meguru_abi::ClassId>,
     results: SecondaryMap<DefId, Option<Summary>>,
+    library_results: Mutex<FxHashMap<DefId, Summary>>,
+    vocabulary: OnceLock<Vocabulary>,
 }
 
 /// Recurses as deep as the code nests, so it and rayon's threads need large stacks.

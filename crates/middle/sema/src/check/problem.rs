@@ -2,9 +2,10 @@
 
 use super::values::Values;
 use crate::resolve::arguments;
-use meguru_base::{Diagnostic, Span, Sym};
+use meguru_abi::class;
+use meguru_base::{Diagnostic, Span, Sym, did_you_mean};
 use meguru_cir::ir::{BinaryOp, UnaryOp};
-use meguru_cir::types::{Annotation, Type};
+use meguru_cir::types::{Annotation, Shape, Type};
 
 pub enum Problem {
     // Errors.
@@ -39,6 +40,7 @@ pub enum Problem {
     Unary(UnaryOp, Type),
     Binary(BinaryOp, Type, Type),
     ZeroDivisor,
+    Condition(Type),
     /// The rule that is broken, as in "a condition must be a boolean".
     WrongType(&'static str, Type),
     ArgumentCount {
@@ -75,6 +77,20 @@ pub enum Problem {
     // Warnings: the code may run, but not as it was meant to.
     Uncalled(Sym),
     BooleanComparator,
+    NeverSet {
+        name: Sym,
+        likely: Option<&'static str>,
+    },
+    NeverRead {
+        name: Sym,
+        likely: &'static str,
+    },
+    /// A comparison that always has this outcome.
+    Decided {
+        outcome: bool,
+        why: String,
+        help: &'static str,
+    },
 }
 
 impl Problem {
@@ -112,7 +128,20 @@ impl Problem {
             }
             Problem::Unary(op, operand) => throws(format!("`{}` does not take {}", op.symbol(), name_of(operand))),
             Problem::Binary(op, left, right) => {
-                throws(format!("`{}` does not take {} and {}", op.symbol(), name_of(left), name_of(right)))
+                let warning =
+                    throws(format!("`{}` does not take {} and {}", op.symbol(), name_of(left), name_of(right)));
+                Diagnostic { help: advice_for_operands(op, left, right, values).map(String::from), ..warning }
+            }
+            Problem::Condition(found) => {
+                let help = match values.listed(found).map(|atoms| values.table.shape(atoms[0])) {
+                    Some(Shape::Native(class::ARRAY | class::MAP)) if !found.may_be(Type::NULL) => {
+                        "test `!x.isEmpty()`"
+                    }
+                    Some(Shape::Variant(_)) => "test it with a pattern, as in `if let Some(value) = x { }`",
+                    _ => "test `x != null`",
+                };
+                throws(format!("a condition must be a boolean, a number or a string, not {}", name_of(found)))
+                    .with_help(help)
             }
             Problem::ZeroDivisor => throws("the divisor is zero".into()),
             Problem::WrongType(rule, found) => throws(format!("{rule}, not {}", name_of(found))),
@@ -144,6 +173,20 @@ impl Problem {
                 Diagnostic::warning(span, format!("`{name}` is a method, and this does not call it"))
                     .with_help(format!("write `{name}()`"))
             }
+            Problem::NeverSet { name, likely } => {
+                let warning =
+                    Diagnostic::warning(span, format!("nothing sets the field `{name}`, so this is always null"));
+                warning.with_help(
+                    likely.map_or_else(|| "assign it in `birth`, or give it an initial value".into(), did_you_mean),
+                )
+            }
+            Problem::NeverRead { name, likely } => {
+                Diagnostic::warning(span, format!("this makes a new field `{name}`, which nothing reads"))
+                    .suggesting(Some(likely))
+            }
+            Problem::Decided { outcome, why, help } => {
+                Diagnostic::warning(span, format!("this is always {outcome}: {why}")).with_help(help)
+            }
             Problem::BooleanComparator => {
                 Diagnostic::warning(span, "`sort` needs a number from this function, not a boolean").with_help(
                     "give a negative number if `a` comes first, as `fn(a, b) { a - b }` does, or use `sortBy(key)`",
@@ -151,4 +194,26 @@ impl Problem {
             }
         }
     }
+}
+
+/// What to write in place of an operator that other languages have for these operands.
+fn advice_for_operands(op: BinaryOp, left: Type, right: Type, values: &Values) -> Option<&'static str> {
+    let is_array =
+        |ty| values.listed(ty).is_some_and(|atoms| *values.table.shape(atoms[0]) == Shape::Native(class::ARRAY));
+    let has_string = left == Type::STRING || right == Type::STRING;
+    Some(match op {
+        BinaryOp::Add if is_array(left) && is_array(right) => {
+            "`a.pushAll(b)` appends to an array, and `a.copy()` makes a new one"
+        }
+        BinaryOp::Mul if has_string => "write `text.repeat(count)`",
+        BinaryOp::Mul if is_array(left) || is_array(right) => "write `new ArrayBox(count, value)`",
+        BinaryOp::Rem if left == Type::STRING => "format with `f\"{x:.2f}\"`",
+        BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge if left.is(Type::BOOL) => {
+            "comparisons do not chain: write `a < b && b < c`"
+        }
+        _ if has_string && left.with(right).may_be(Type::NUMBER) => {
+            "turn the string into a number with `toInteger()` or `toFloat()`"
+        }
+        _ => return None,
+    })
 }

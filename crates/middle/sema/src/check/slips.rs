@@ -62,11 +62,13 @@ impl Walk<'_, '_> {
         let Some(read) = self.assignments.temporary(operand) else { return };
         let Op::Member(Member::Get { name, .. }) = read.op else { return };
         let receiver = self.types[read.subject()];
-        if receiver.may_be(Type::UNKNOWN) || self.may_have_undeclared(receiver, name) {
-            return;
-        }
-        let named = members(self.context.program, &self.context.values.table, receiver, Some(name));
-        if !named.is_empty() && named.iter().all(|member| member.arity.is_some()) {
+        let is_method = if receiver.may_be(Type::UNKNOWN) || self.may_have_undeclared(receiver, name) {
+            !self.may_be_data(name) && self.is_method(name) && self.is_never_data(name)
+        } else {
+            let named = members(self.context.program, &self.context.values.table, receiver, Some(name));
+            !named.is_empty() && named.iter().all(|member| member.arity.is_some())
+        };
+        if is_method {
             self.report(read.span, Problem::Uncalled(name));
         }
     }

@@ -99,10 +99,16 @@ impl Resolver<'_> {
     fn evaluate(&mut self, expr: &ast::Expr) -> Var {
         match &expr.kind {
             ExprKind::Error => self.invalid(),
-            ExprKind::Literal(literal) => self.constant(literal.clone()),
             ExprKind::Bytes(bytes) => {
                 let text = self.constant(Literal::String(bytes.iter().copied().map(char::from).collect()));
                 self.call_library(Helper::BytesLiteral, &[text])
+            }
+            ExprKind::Literal(literal) => {
+                if let Literal::String(text) = literal {
+                    self.warn_of_foreign_escape(expr.span);
+                    self.warn_of_missing_f(text, expr.span);
+                }
+                self.constant(literal.clone())
             }
             ExprKind::Format(parts) => self.joined_texts(parts),
             ExprKind::Formatted { value, spec } => self.formatted(value, spec),
@@ -127,7 +133,10 @@ impl Resolver<'_> {
             ExprKind::Variant(variant) => self.variant_expr(variant),
             ExprKind::New { ty, args } => self.new_instance(&ty.path, args),
             ExprKind::Unary(op, operand) => self.apply(Op::Unary(*op), [&**operand]),
-            ExprKind::Binary(op, left, right) => self.apply(Op::Binary(*op), [&**left, &**right]),
+            ExprKind::Binary(op, left, right) => {
+                self.warn_if_negation_binds_first(*op, left, right);
+                self.apply(Op::Binary(*op), [&**left, &**right])
+            }
             ExprKind::Logical(LogicalOp::Coalesce, left, right) => {
                 let left = self.expr(left);
                 self.unless_null(left, |this, _| this.expr(right), |_, left| left)

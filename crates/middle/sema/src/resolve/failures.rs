@@ -2,11 +2,14 @@
 
 use super::Resolver;
 use meguru_abi::BuiltinId;
-use meguru_base::Diagnostic;
+use meguru_base::Sym;
 use meguru_cir::ir::{Emit, ErrorKind, Label, Member, NodeId, Op, Var};
 use meguru_cir::program::sym;
 use meguru_cir::types::Type;
 use meguru_syntax::ast;
+
+/// What other languages, and so existing programs, call the type of all failures.
+const NAMES_FOR_ANY_FAILURE: [&str; 4] = ["Error", "Exception", "BaseException", "Throwable"];
 
 /// A failure that a handler has in hand, and the value that was thrown.
 #[derive(Clone, Copy)]
@@ -67,6 +70,7 @@ impl Resolver<'_> {
                 this.if_else(fits, run, |_| {});
             }
         };
+        self.tried = body.stmts.last().map(|last| last.span);
         self.catching(|this| this.statements(body), clauses);
     }
 
@@ -110,10 +114,16 @@ impl Resolver<'_> {
                 self.invalid()
             }
             (None, None) => {
-                let unknown = self.program.unknown(name, "box or kind of error", []);
-                let message = format!("{}, so this clause takes every failure", unknown.message);
-                self.report(Diagnostic { message, ..unknown }.into_warning());
-                self.constant(ast::Literal::Bool(true))
+                let kinds = ErrorKind::ALL.map(|kind| Sym::from(format!("{kind:?}")).as_str());
+                let mut unknown = self.program.unknown(name, "box or kind of error", kinds);
+                let takes_all = NAMES_FOR_ANY_FAILURE.contains(&&*name.text);
+                unknown.message +=
+                    if takes_all { ", so this clause takes every failure" } else { ", so this clause takes nothing" };
+                if takes_all || unknown.help.is_none() {
+                    unknown.help = Some("write `catch (e)` to take every failure".into());
+                }
+                self.report(unknown.into_warning());
+                self.constant(ast::Literal::Bool(takes_all))
             }
         }
     }

@@ -12,7 +12,15 @@ impl Resolver<'_> {
     pub(super) fn joined_texts(&mut self, parts: &[ast::Expr]) -> Var {
         let empty = self.constant(Literal::String("".into()));
         parts.iter().fold(empty, |text, part| {
-            let part = self.expr(part);
+            let part = match &part.kind {
+                // Its braces were doubled on purpose, so it is not warned of as a plain string would be.
+                ExprKind::Literal(literal @ Literal::String(_)) => {
+                    self.warn_of_foreign_escape(part.span);
+                    self.at(part.span);
+                    self.constant(literal.clone())
+                }
+                _ => self.expr(part),
+            };
             self.value(Op::Binary(BinaryOp::Add), &[text, part])
         })
     }

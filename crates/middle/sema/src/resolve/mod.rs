@@ -13,6 +13,7 @@ mod globals;
 mod names;
 mod once;
 mod patterns;
+mod slips;
 mod statements;
 mod synthesized;
 mod unknown;
@@ -52,6 +53,8 @@ struct Resolver<'p> {
     /// Each `f` whose `local f = fn ...` surrounds the code.
     unfinished_lambdas: Vec<Sym>,
     pending_finis: u32,
+    /// The last statement of the latest `try`, which may be there only to see whether it throws.
+    tried: Option<Span>,
     /// Set once further diagnostics could only be echoes.
     silent: bool,
     unit: Unit,
@@ -73,6 +76,7 @@ pub(crate) fn resolve_def(program: &Program, def: DefId) -> Unit {
             in_scope: FxHashMap::default(),
             unfinished_lambdas: Vec::new(),
             pending_finis: 0,
+            tried: None,
             silent: false,
             unit: Unit { parts: Vec::new(), diagnostics: Vec::new(), references: Vec::new() },
         };

@@ -4,10 +4,10 @@ use super::Resolver;
 use super::functions::{Enclosing, Fence, FrameKind};
 use meguru_abi::Catalog;
 use meguru_abi::{BuiltinId, class};
-use meguru_base::{Diagnostic, Span};
+use meguru_base::Span;
 use meguru_cir::ir::Control;
 use meguru_cir::ir::{BinaryOp, Cleanup, Emit, Error, ErrorKind, Label, Member, Op, UnaryOp, Var};
-use meguru_cir::program::{Entity, Helper, sym};
+use meguru_cir::program::{Helper, sym};
 use meguru_cir::types::{Test, Type};
 use meguru_syntax::ast;
 use meguru_syntax::ast::{ExprKind, ForSource, LogicalOp, StmtKind};
@@ -47,7 +47,10 @@ impl Resolver<'_> {
                 (StmtKind::Expr(expr), Some(result)) if rest.is_empty() => {
                     return self.temporaries(|this| this.expr_into(expr, result));
                 }
-                _ => self.temporaries(|this| this.statement(stmt)),
+                _ => {
+                    self.warn_if_idle(stmt, stmts[..index].last());
+                    self.temporaries(|this| this.statement(stmt));
+                }
             }
         }
         if let Some(result) = result {
@@ -73,7 +76,6 @@ impl Resolver<'_> {
     fn statement(&mut self, stmt: &ast::Stmt) {
         match &stmt.kind {
             StmtKind::Expr(expr) => {
-                self.warn_if_uncalled(expr);
                 self.expr(expr);
             }
             StmtKind::Local { name, ty, init } => {
@@ -142,19 +144,6 @@ impl Resolver<'_> {
                 self.call_library(Helper::Send, &[target, value]);
             }
             StmtKind::TaskScope(body) => self.task_scope(body),
-        }
-    }
-
-    /// `print "text"` and `println!("text")` are each two valid statements that do nothing.
-    fn warn_if_uncalled(&mut self, statement: &ast::Expr) {
-        let Some(name) = statement.as_name().filter(|name| !self.is_local(sym(name))) else { return };
-        let is_function = match self.program.find(self.file, sym(&name), Entity::is_value) {
-            Ok(Some(found)) => found.entity.is_function(),
-            _ => self.program.catalog.functions(&name.text).next().is_some(),
-        };
-        if is_function {
-            let warning = Diagnostic::warning(name.span, format!("this names `{}` but does not call it", name.text));
-            self.report(warning.with_help(format!("write `{}(...)`", name.text)));
         }
     }
 

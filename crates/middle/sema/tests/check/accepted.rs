@@ -10,6 +10,26 @@ macro_rules! accepted {
 }
 
 accepted! {
+    keys_named_like_methods_and_fields: r#"
+        box Song { title = "a" }
+        function longer(song) { return song.length + 1 + song.titles }
+        print(longer(Json.parse(env.get("SONG"))) + new Song().title)
+    "#,
+    own_methods_named_like_built_ins: r#"
+        box Rope { split(at) { return me }  knot() { } }
+        function tie(rope) { rope.split(1).knot() }
+        tie(new Rope())
+    "#,
+    none_that_is_stored: r#"
+        function missing(m) { return m["k"] == None }
+        print(missing(%{"k" => "a".parseInteger()}))
+    "#,
+    deliberate_strings_and_operators: r#"
+        function f(name, a, b) {
+          try { a / b } catch (e) { }
+          print(("Hi {name}".replace("{name}", name), "\\x89", f"{{a}}", (not a) == b, !a == !b))
+        }
+    "#,
     null_and_children_fit: r#"
         box Shape { }
         box Circle from Shape { radius: IntegerBox }

@@ -23,6 +23,7 @@ macro_rules! reported {
 mod accepted;
 mod control;
 mod habits;
+mod mistakes;
 mod names;
 mod scale;
 mod types;

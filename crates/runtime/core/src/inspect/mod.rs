@@ -8,6 +8,7 @@ pub(crate) use difference::describe_difference;
 use crate::text;
 use crate::world::{Value, World};
 use foldhash::HashSet;
+use meguru_abi::class;
 use std::fmt::Write;
 use structure::{Label, Structure};
 
@@ -81,7 +82,14 @@ fn write_plain(world: &World, value: &Value, out: &mut String) {
     } else if let Some(number) = value.as_float() {
         _ = write!(out, "{number:?}");
     } else {
-        *out += &text::to_string(world, value);
+        let (name, text) = (world.program().type_name(value.class()), text::to_string(world, value));
+        // The text of bytes or of a big integer would pass for that of an array or a number.
+        let is_native = value.as_object().is_some() && world.program().native(value.class()).is_some();
+        if is_native && value.class() != class::ERROR && !text.ends_with(')') {
+            out.extend([name, "(", &text, ")"]);
+        } else {
+            *out += &text;
+        }
     }
 }
 

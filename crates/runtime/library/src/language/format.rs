@@ -163,6 +163,16 @@ builtins! {
         Ok(Str::new(world, &Numeral::of_float(number, &spec).lay_out(&spec)))
     }
 
+    /// `text` is that of a big integer, which has no style but decimal.
+    fn format_digits(world, text: Text, spec: &Str) -> Outcome<Str> {
+        let parsed = spec_for(world, spec, &0_i64.into())?;
+        if parsed.precision.is_some() || parsed.style.is_some_and(|style| style != 'd') {
+            return Err(world.throw(ErrorKind::TypeError, format!("the format `{spec}` does not take BigIntBox")));
+        }
+        let numeral = Numeral::decimal(text.0.starts_with('-'), text.0.trim_start_matches('-').into());
+        Ok(Str::new(world, &numeral.lay_out(&parsed)))
+    }
+
     /// `text` is that of `value`, which is no number.
     fn format_text(world, value: &Value, text: Text, spec: &Str) -> Outcome<Str> {
         let (spec, text) = (spec_for(world, spec, value)?, &**text.0);
