@@ -2,7 +2,7 @@
 
 use super::Resolver;
 use meguru_abi::BuiltinId;
-use meguru_base::Sym;
+use meguru_base::{Sym, suggest};
 use meguru_cir::ir::{Emit, ErrorKind, Label, Member, NodeId, Op, Var};
 use meguru_cir::program::sym;
 use meguru_cir::types::Type;
@@ -115,7 +115,12 @@ impl Resolver<'_> {
             }
             (None, None) => {
                 let kinds = ErrorKind::ALL.map(|kind| Sym::from(format!("{kind:?}")).as_str());
-                let mut unknown = self.program.unknown(name, "box or kind of error", kinds);
+                // A shared `Error` at the end makes no two names alike.
+                let is_near = |kind: &&str| match (name.text.strip_suffix("Error"), kind.strip_suffix("Error")) {
+                    (Some(written), Some(stem)) => suggest(written, [stem]).is_some(),
+                    _ => true,
+                };
+                let mut unknown = self.program.unknown(name, "box or kind of error", kinds.into_iter().filter(is_near));
                 let takes_all = NAMES_FOR_ANY_FAILURE.contains(&&*name.text);
                 unknown.message +=
                     if takes_all { ", so this clause takes every failure" } else { ", so this clause takes nothing" };

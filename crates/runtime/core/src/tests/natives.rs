@@ -50,8 +50,8 @@ fn a_sendable_object_moves_if_unique_and_is_cloned_if_shared() {
         let copy = cross(amount.clone());
         assert!(copy != amount && equal(world, &copy, &amount));
         let made = world.counts().allocated;
-assert!(equal(world, &cross(amount), &copy));
-assert_eq!(world.counts().allocated, made);
+        assert!(equal(world, &cross(amount), &copy));
+        assert_eq!(world.counts().allocated, made);
     });
 }
 
