@@ -193,6 +193,19 @@ function main() {
 }
 
 #[test]
+fn explain_tells_what_each_shift_does() {
+    assert_explains(
+        r#"function ask() { return shift k { k(1) } } // => runs in place
+function quit() { return shift k { 0 } } // => aborts
+function twice() { return shift k { k(1) + 1 } } // => captures, because it does more
+function choose() { return shift k { k(2) } } // => may be a `resetn`
+print(reset { ask() + twice() + quit() })
+print(resetn { choose() })
+"#,
+    );
+}
+
+#[test]
 fn explain_tells_where_each_allocation_went() {
     assert_explains(
         r#"enum List { Nil, Cons(head, tail) }

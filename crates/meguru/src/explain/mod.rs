@@ -7,6 +7,7 @@ mod graph;
 mod loops;
 mod page;
 mod report;
+mod shifts;
 mod types;
 mod vectors;
 
@@ -59,6 +60,7 @@ pub fn explain(file: &Path, html: Option<&Path>, release: ReleaseOptions, option
     loops::explain(&module, &loop_owners, &mut report);
     allocations::explain(&module, &made, &mut report);
     explain_regions(&module, &mut report);
+    shifts::explain(&module, &mut report);
     if let Some(clang) = clang {
         let mir = meguru_driver::lower(&input, &module).map_err(Failure::compiling(&input))?;
         let legal = meguru_mir::legalize::legalize(mir, Default::default());

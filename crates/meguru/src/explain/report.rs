@@ -10,6 +10,7 @@ pub enum Topic {
     Type,
     Dynamic,
     Loop,
+    Shift,
     Region,
     Allocation,
 }
@@ -21,6 +22,7 @@ impl Topic {
             Topic::Type => "type",
             Topic::Dynamic => "dynamic",
             Topic::Loop => "loop",
+            Topic::Shift => "shift",
             Topic::Region => "region",
             Topic::Allocation => "allocation",
         }

@@ -109,7 +109,7 @@ fn inline_calls<'b>(body: &mut Body, choose: &mut impl FnMut(CloneId, bool) -> O
     body.rebuild(|builder, root| seq(builder, root, false, choose));
 }
 
-fn inline_call(builder: &mut Builder, call: NodeId, callee: &Body) {
+pub fn inline_call(builder: &mut Builder, call: NodeId, callee: &Body) {
     builder.locate(call);
     let (dst, args) = (builder.body.nodes[call].dst, builder.body.nodes[call].args.clone());
     builder.block(|builder, done| {

@@ -11,6 +11,7 @@ mod early_checks;
 mod effects;
 mod fold;
 mod fuse;
+mod handlers;
 mod heap_graph;
 mod inline;
 mod join;

@@ -50,6 +50,20 @@ pub enum Decision {
     Fused,
     RegionFolded,
     RegionKeptSignal,
+    ShiftInPlace,
+    ShiftAborts,
+    ShiftCaptures(Capture),
+}
+
+/// Why a `shift` does not run in place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Capture {
+    UnknownDelimiter,
+    MultiShot,
+    NotLast,
+    HoldsObservable,
+    Suspends,
+    StartsTasks,
 }
 
 /// What callers know of a function.
@@ -93,6 +107,8 @@ pub struct Module<'p> {
     pub(crate) suspends_past_delimiters: bool,
     /// Some function has a `fini` or `cleanup` block.
     pub has_handlers: bool,
+    /// Those of the functions that have been inlined at every call since.
+    pub earlier_decisions: Vec<(Span, Decision)>,
 }
 
 impl<'p> Module<'p> {
@@ -132,6 +148,7 @@ impl<'p> Module<'p> {
             places,
             suspends_past_delimiters,
             has_handlers,
+            earlier_decisions: Vec::new(),
         }
     }
 
@@ -220,6 +237,8 @@ impl<'p> Module<'p> {
                 }
             }
         }
+        let dropped = functions.iter().flatten().filter(|function| !reached[function.id.index()]);
+        self.earlier_decisions.extend(dropped.flat_map(|function| &function.decisions));
         let mut heights = vec![0; functions.len()];
         (self.levels, self.places) = Default::default();
         for mut group in groups {

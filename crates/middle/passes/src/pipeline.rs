@@ -37,6 +37,7 @@ const PIPELINE: &[Step] = &[
     Step::Reach(Stage::Specialized),
     Step::Survey(crate::tail_shifts::find_delimiters),
     Step::Run(crate::contention::PASS),
+    Step::Optimize(crate::handlers::PASS),
     Step::Optimize(crate::tail_shifts::PASS),
     Step::Run(crate::tail_resumes::PASS),
     Step::Run(crate::lifetimes::PASS),

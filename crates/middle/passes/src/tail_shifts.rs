@@ -9,7 +9,7 @@ use super::copy::splice;
 use super::simplify::tidy_blocks;
 use super::tail_resumes::Resumptions;
 use super::{Effects, Pass, effects};
-use crate::module::{Function, Module, Scc};
+use crate::module::{Capture, Decision, Function, Module, Scc};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use meguru_abi::BuiltinId;
 use meguru_cir::ir::{Body, Builder, Cleanup, CloneId, Control, Emit, Node, NodeId, Op, Tag, Var};
@@ -104,24 +104,35 @@ struct InPlace<'m> {
     args: Vec<Var>,
     answer: Type,
     throws: bool,
+    resumes: bool,
     /// What takes a result to the delimiter.
     way_out: BuiltinId,
 }
 
 fn run(module: &Module, scc: &mut Scc) {
-    for Function { body, summary, .. } in
-        scc.functions.iter_mut().filter(|function| function.summary.delimiter.is_some())
-    {
+    if module.facts.get(Fact::Answers).is_never() {
+        return;
+    }
+    for Function { body, summary, decisions, .. } in &mut scc.functions {
         let (makers, mut shifts, mut frames) = (frame_makers(body), FxHashMap::default(), EntitySet::new());
         visit(body, &body.root, summary.delimiter, &mut |id, node, around| {
-            if let Op::Control(Control::Shift { tag }, _) = node.op
-                && let Some(around) = around.filter(|around| tag.stops_at(around.tag))
-                && let Some(in_place) = in_place(module, &body.nodes[makers[&node.subject()]], around)
-            {
-                shifts.insert(id, in_place);
-                frames.insert(makers[&node.subject()]);
+            let Op::Control(Control::Shift { tag }, _) = node.op else { return };
+            let (maker, around) = (makers[&node.subject()], around.filter(|around| tag.stops_at(around.tag)));
+            match in_place(module, &body.nodes[maker], around) {
+                Ok(in_place) => {
+                    decisions.push((
+                        node.span,
+                        if in_place.resumes { Decision::ShiftInPlace } else { Decision::ShiftAborts },
+                    ));
+                    shifts.insert(id, in_place);
+                    frames.insert(maker);
+                }
+                Err(reason) => decisions.push((node.span, Decision::ShiftCaptures(reason))),
             }
         });
+        if shifts.is_empty() {
+            continue;
+        }
         body.rewrite(|builder, id| match shifts.get(&id) {
             Some(in_place) => replace_shift(builder, id, in_place),
             None if frames.contains(id) => {}
@@ -131,9 +142,10 @@ fn run(module: &Module, scc: &mut Scc) {
     }
 }
 
-fn in_place<'m>(module: &'m Module, frame: &Node, around: Nearest) -> Option<InPlace<'m>> {
-    let Op::Frame(callee) = frame.op else { return None };
-    let function = module.function(callee)?;
+fn in_place<'m>(module: &'m Module, frame: &Node, around: Delimiter) -> Result<InPlace<'m>, Capture> {
+    let Op::Frame(callee) = frame.op else { unreachable!("a `shift` is given a frame") };
+    // A body of the same SCC leads back to this `shift`.
+    let function = module.function(callee).ok_or(Capture::Suspends)?;
     let (body, own) = (&function.body, function.summary.effects);
     let resumptions = Resumptions::of(module, body);
     let mut effects = Effects::default();
@@ -142,15 +154,28 @@ fn in_place<'m>(module: &'m Module, frame: &Node, around: Nearest) -> Option<InP
             effects = effects.and(effects::of_node(module, own, body, node));
         }
     });
-    // A task that the body started would belong to a `task_scope` that it should be outside of.
-    let depends_on_its_place = effects.suspends() || effects.runs_tasks && around.has_handlers;
-    // Each call of a multi-shot continuation has variables of its own, and a handler makes the `shift` fail.
-    let must_capture = around.may_be_multi_shot && (around.has_handlers || !resumptions.last.is_empty());
-    if must_capture || resumptions.has_other_uses || resumptions.holds_observables || depends_on_its_place {
-        return None;
+    let (around, resumes) = (around.ok_or(Capture::UnknownDelimiter)?, !resumptions.last.is_empty());
+    let obstacles = [
+        (resumptions.has_other_uses, Capture::NotLast),
+        // Each call of a multi-shot continuation has variables of its own, and a handler makes the `shift` fail.
+        (around.may_be_multi_shot && (around.has_handlers || resumes), Capture::MultiShot),
+        (resumptions.holds_observables, Capture::HoldsObservable),
+        (effects.suspends(), Capture::Suspends),
+        // They would belong to a `task_scope` that they should be outside of.
+        (effects.runs_tasks && around.has_handlers, Capture::StartsTasks),
+    ];
+    if let Some((_, reason)) = obstacles.into_iter().find(|&(applies, _)| applies) {
+        return Err(reason);
     }
     let way_out = if around.has_handlers { BuiltinId::SHIFT_OUT } else { BuiltinId::SHIFT_ABORT };
-    Some(InPlace { body, args: frame.args.to_vec(), answer: function.summary.result, throws: effects.throws, way_out })
+    Ok(InPlace {
+        body,
+        args: frame.args.to_vec(),
+        resumes,
+        answer: function.summary.result,
+        throws: effects.throws,
+        way_out,
+    })
 }
 
 fn replace_shift(builder: &mut Builder, shift: NodeId, in_place: &InPlace) {
