@@ -52,3 +52,31 @@ fn a_persistent_tree_allocates_under_four_nodes_per_new_key() {
     run.assert_ends(0, &["live=0"]);
     assert!(run.statistic("allocations").unwrap() < 4 * NEW_KEYS, "{}", run.stderr);
 }
+
+#[test]
+fn cycles_with_handlers_to_run_do_not_pile_up() {
+    let peak = peak_memory(
+        "box Node {
+          payload, walker
+          walk() { try { yield 1 } cleanup { me.walker = null } }
+        }
+        for i in 0..30000 {
+          local node = new Node()
+          node.payload = new ArrayBox(2500, i)
+          node.walker = node.walk()
+          node.walker.next()
+        }",
+    );
+    assert!(peak < 100 << 20, "{peak}");
+}
+
+#[test]
+fn memory_of_one_size_serves_another() {
+    let peak = peak_memory(
+        "for width in 1..12 {
+          local strings = [], padding = 'x'.repeat(60 * width)
+          for i in 0..500000 / width { strings.push(padding + i) }
+        }",
+    );
+    assert!(peak < 150 << 20, "{peak}");
+}

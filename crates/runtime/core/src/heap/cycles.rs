@@ -21,6 +21,8 @@ pub(super) struct Findings {
     pub garbage: usize,
     /// The work spent on the others: one for each, and for each element.
     pub living: usize,
+    /// Some of those are kept only until their handlers have run.
+    pub has_rescued: bool,
 }
 
 struct Trial<'h> {
@@ -57,13 +59,16 @@ impl Heap {
         pages.retain(|page| page.list.get().is_tracked() && !page.is_on_trial.replace(true));
         let mut trial = Trial { heap: self, is_whole, pages, loose: Vec::new() };
         let (mut estate, mut living) = trial.judge();
+        let mut has_rescued = false;
         if estate.natives.iter().any(|&native| self.layouts.rescue(native.class()).is_some()) {
+            let living_before = living;
             // SAFETY: the garbage has just been found.
             unsafe { trial.offer_rescue(&estate.natives) };
             (estate, living) = trial.judge();
+            has_rescued = living > living_before;
         }
         // SAFETY: as above.
-        Findings { garbage: unsafe { trial.dispose(estate) }, living }
+        Findings { garbage: unsafe { trial.dispose(estate) }, living, has_rescued }
     }
 }
 

@@ -26,11 +26,13 @@ pub(super) struct Pacing {
     unfinished: Vec<(List, NonNull<u8>)>,
     /// The size at which the whole heap is examined.
     whole_at: usize,
+    /// That is soon, to free what the last time had to keep for its handlers.
+    is_following_up: bool,
 }
 
 impl Default for Pacing {
     fn default() -> Self {
-        Self { filled: VecDeque::new(), unfinished: Vec::new(), whole_at: SMALLEST_WHOLE }
+        Self { filled: VecDeque::new(), unfinished: Vec::new(), whole_at: SMALLEST_WHOLE, is_following_up: false }
     }
 }
 
@@ -94,7 +96,7 @@ impl Heap {
             filled.extend((self.next_cell(list) != Some(cell)).then(|| unsafe { Page::of(cell) }));
         }
         // SAFETY: as the caller promises.
-        let Findings { garbage, living } = unsafe { self.collect(Scope::Pages(filled)) };
+        let Findings { garbage, living, .. } = unsafe { self.collect(Scope::Pages(filled)) };
         let longest = SMALLEST_WHOLE.max(self.pacing.borrow().whole_at / FEWEST_PROBES);
         self.gap.update(|gap| if garbage > living { SHORTEST_GAP } else { (4 * gap).min(longest) });
         self.start_gap();
@@ -106,10 +108,13 @@ impl Heap {
     /// No object is being built, changed or destroyed.
     pub unsafe fn collect_cycles(&self) {
         // SAFETY: as the caller promises.
-        unsafe { self.collect(Scope::Whole) };
+        let findings = unsafe { self.collect(Scope::Whole) };
+        // What was rescued must not count as living, or each collection would allow more garbage than the last.
+        let is_following_up = findings.has_rescued && !self.pacing.borrow().is_following_up;
         let living = self.taken.get();
         let growth = (2 * living).min(MOST_GENEROUS).max(living);
-        *self.pacing.borrow_mut() = Pacing { whole_at: SMALLEST_WHOLE.max(living + growth), ..Pacing::default() };
+        let whole_at = if is_following_up { living } else { SMALLEST_WHOLE.max(living + growth) };
+        *self.pacing.borrow_mut() = Pacing { whole_at, is_following_up, ..Pacing::default() };
         self.start_gap();
     }
 
