@@ -18,7 +18,7 @@ const VALUES: &Advice = &[
     (&["True", "False"], "write `true` or `false`"),
     (&["nil", "undefined", "NULL"], "write `null`"),
     (&["pass"], "leave the braces empty"),
-    (&["Math", "math"], "write `new MathBox().sqrt(x)`, or call a method of the number, as in `x.sqrt()`"),
+    (&["math"], "write `Math.sqrt(x)`, or call a method of the number, as in `x.sqrt()`"),
     (&["console"], "write `print(x)` or `env.console.log(x)`"),
 ];
 const FUNCTIONS: &Advice = &[

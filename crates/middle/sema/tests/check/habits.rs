@@ -2,7 +2,7 @@
 
 reported! {
     names_of_other_languages: r#"
-        print(Math.sqrt(2))
+        print(math.sqrt(2))
         print(len([True]))
         print(abs(-1))
         print(new Set())
@@ -19,7 +19,7 @@ reported! {
     "#,
     instance_members_on_a_box: r#"
         box Point { x  static origin() { } }
-        print(MathBox.sqrt(4))
+        print(RandomBox.seed(4))
         print(Point.x)
         print(Point.new())
         print(Point.orign())
