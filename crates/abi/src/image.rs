@@ -141,10 +141,12 @@ pub enum ErrorKind {
     Deadlock,
     IoError,
     StackOverflow,
+    Timeout,
+    SqlError,
 }
 
 impl ErrorKind {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Self::TypeError,
         Self::NameError,
         Self::IndexError,
@@ -158,6 +160,8 @@ impl ErrorKind {
         Self::Deadlock,
         Self::IoError,
         Self::StackOverflow,
+        Self::Timeout,
+        Self::SqlError,
     ];
 
     pub fn named(name: &str) -> Option<Self> {

@@ -85,6 +85,8 @@ pub enum Ty {
     Same,
     /// A new array.
     ArrayOf(&'static Ty),
+    /// A new map.
+    MapOf(&'static Ty),
     /// Null, a boolean, a number, a string, or a new array or map of these.
     Json,
     Or(&'static [Ty]),

@@ -168,6 +168,10 @@ impl Expander<'_, '_> {
                 let element = self.declared_result(*element, args, container);
                 self.container_of(class::ARRAY, element)
             }
+            Ty::MapOf(element) => {
+                let element = self.declared_result(*element, args, container);
+                self.container_of(class::MAP, element)
+            }
             Ty::Json => {
                 let [array, map] = [class::ARRAY, class::MAP].map(|class| self.container_of(class, Type::NEVER));
                 let json = self.facts().join(array, map).with(Type::ANY.primitives());

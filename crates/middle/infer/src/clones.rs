@@ -153,7 +153,7 @@ impl Solver<'_> {
 
 fn makes_container(program: &Program, func: FuncId) -> bool {
     program.body(func).any(|node| match node.op {
-        Op::Intrinsic(id) => matches!(program.catalog[id].result, Ty::Native(_) | Ty::ArrayOf(_)),
+        Op::Intrinsic(id) => matches!(program.catalog[id].result, Ty::Native(_) | Ty::ArrayOf(_) | Ty::MapOf(_)),
         _ => false,
     })
 }

@@ -62,6 +62,15 @@ impl<R: Read> LineReader<R> {
         Self { reader, source: source.into(), lines_read: 0, partial: Vec::new() }
     }
 
+    /// What has been taken from the source but not handed out.
+    pub fn buffered(&self) -> &[u8] {
+        self.reader.buffer()
+    }
+
+    pub fn source(&mut self) -> &mut R {
+        self.reader.get_mut()
+    }
+
     pub fn next_line(&mut self, world: &World) -> Outcome<Option<Str>> {
         self.lines_read += 1;
         if let Some(end) = memchr::memchr(b'\n', self.reader.buffer()) {

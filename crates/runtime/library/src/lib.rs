@@ -10,6 +10,7 @@ mod encodings;
 pub mod files;
 mod hash;
 mod heap;
+mod http;
 mod io;
 mod json;
 mod language;
@@ -17,6 +18,7 @@ mod math;
 mod net;
 mod process;
 mod regex;
+mod sqlite;
 mod streams;
 #[macro_use]
 mod subject;
@@ -24,10 +26,13 @@ mod system;
 #[cfg(test)]
 mod tests;
 mod time;
+mod tls;
+mod url;
+mod waiting;
 
 pub use subject::{catalog, classes};
 
 subjects![
     language, math, bigint, arrays, heap, console, system, args, time, files, bytes, encodings, hash, csv, json, regex,
-    streams, net, process
+    streams, net, process, waiting, tls, url, http, sqlite
 ];

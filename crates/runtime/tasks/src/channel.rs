@@ -132,6 +132,12 @@ builtins! {
         }
     }
 
+    /// Undoes a receive, so that the value is the next to come out.
+    #[effects(MUTATES, EXTERNAL, REENTERS)]
+    fn channel_give_back(world, channel: &Channel, value: Element) {
+        channel.deliver(world, value.0, VecDeque::push_front);
+    }
+
     /// Closes the channel. Receivers still get what it holds, and then `None`; senders get a `StateError`.
     #[methods("close")]
     #[effects(MUTATES, EXTERNAL, REENTERS)]

@@ -14,12 +14,18 @@ fn coarse_clock() -> Duration {
     Duration::try_from(clock_gettime(ClockId::MonotonicCoarse)).unwrap_or_default()
 }
 
+/// Whether the current task is the only one of its world, so that blocking holds up no other.
+#[inline]
+pub fn is_alone(world: &World) -> bool {
+    world.control().unfinished.get() == 1
+}
+
 #[inline]
 pub fn is_pause_due(world: &World) -> bool {
     if signals::is_interrupted() {
         return true;
     }
-    if world.control().unfinished.get() == 1 {
+    if is_alone(world) {
         return false;
     }
     let now = coarse_clock();

@@ -29,7 +29,7 @@ mod tests;
 mod timers;
 mod wait;
 
-pub use fairness::is_pause_due;
+pub use fairness::{is_alone, is_pause_due};
 pub use frame::Resume;
 pub use interruption::{cancel_if_interrupted, end_for_closed_output};
 pub use lifecycle::run;

@@ -70,9 +70,11 @@ pub fn register(world: &World, descriptor: BorrowedFd) -> io::Result<()> {
     poller(world).poll.borrow().registry().register(&mut SourceFd(&descriptor), Token(descriptor as usize), interest)
 }
 
-/// Lets the tasks that wait for a registered descriptor try again.
+/// Lets the tasks that wait for a descriptor try again.
 pub fn wake_waiters(world: &World, descriptor: BorrowedFd, direction: Direction) {
-    wake(world, Readiness::of(descriptor, direction));
+    if has_waiters(world) {
+        wake(world, Readiness::of(descriptor, direction));
+    }
 }
 
 fn wake(world: &World, readiness: Readiness) {

@@ -61,7 +61,8 @@ pub fn library(catalog: &Catalog) -> Manual {
 fn subject_of_file(path: &str) -> &str {
     match Path::new(path).file_stem().and_then(|stem| stem.to_str()) {
         None | Some("language" | "core") => BASICS,
-        Some(stem) => stem,
+        // A subject may have more files, such as `http_server`.
+        Some(stem) => stem.split_once('_').map_or(stem, |(subject, _)| subject),
     }
 }
 
@@ -75,7 +76,7 @@ fn chapter_of(subject: &str) -> Chapter {
         "process" => "Processes".into(),
         "regex" => "Regular expressions".into(),
         "sqlite" => "SQLite".into(),
-        "csv" | "http" | "json" => subject.to_uppercase(),
+        "csv" | "http" | "json" | "tls" | "url" => subject.to_uppercase(),
         _ => subject[..1].to_uppercase() + &subject[1..],
     };
     Chapter::new(subject, &title)

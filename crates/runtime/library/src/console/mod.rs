@@ -2,51 +2,17 @@
 
 #![forbid(unsafe_code)]
 
-use crate::bytes::{Bytes, Data, count_to_read, unless_ended};
-use crate::io::LineReader;
+mod input;
+
+use crate::bytes::Data;
 use meguru_core::host::output::{self, error_line, flush};
-use meguru_core::host::signals;
-use meguru_core::{Handle, Outcome, Str, Text, Value, World, builtins};
-use meguru_tasks::{cancel_if_interrupted, end_for_closed_output};
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::{Errno, retry_on_intr};
-use rustix::stdio::stdin;
-use std::io::{self, Read};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use meguru_core::{Outcome, Text, Value, World, builtins};
+use meguru_tasks::end_for_closed_output;
 
 crate::subject! {
     classes: [],
-    builtins: [BUILTINS],
+    builtins: [BUILTINS, input::BUILTINS],
     hako: ["console.hako"],
-}
-
-/// Shows what has been printed before it waits, so a filter flushes once for each buffer rather than each line.
-struct StandardInput;
-
-impl Read for StandardInput {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        flush();
-        // An interruption must end the wait, and the parent may have left the stream non-blocking.
-        let notice = signals::interruption_notice().unwrap_or(stdin());
-        loop {
-            let mut sources = [stdin(), notice].map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
-            retry_on_intr(|| poll(&mut sources, None))?;
-            if signals::is_interrupted() {
-                return Err(io::Error::other("the program was interrupted"));
-            }
-            match rustix::io::read(stdin(), &mut *buffer) {
-                Err(Errno::AGAIN) => {}
-                result => return Ok(result?),
-            }
-        }
-    }
-}
-
-/// Like the descriptor that it reads, this belongs to the process.
-fn standard_input() -> MutexGuard<'static, LineReader<StandardInput>> {
-    static READER: LazyLock<Mutex<LineReader<StandardInput>>> =
-        LazyLock::new(|| Mutex::new(LineReader::new(StandardInput, "standard input")));
-    READER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[inline]
@@ -57,23 +23,6 @@ fn print_text(world: &World, text: &str, end: &str) {
 }
 
 builtins! {
-    #[effects(EXTERNAL)]
-    fn read_line(world) -> Outcome<Option<Str>> {
-        standard_input().next_line(world).map_err(|failure| cancel_if_interrupted(world, failure))
-    }
-
-    #[effects(EXTERNAL)]
-    fn read_input(world) -> Outcome<Str> {
-        standard_input().rest(world).map_err(|failure| cancel_if_interrupted(world, failure))
-    }
-
-    #[effects(EXTERNAL)]
-    fn read_input_bytes(world, count: i64) -> Outcome<Option<Handle<Bytes>>> {
-        let count = count_to_read(world, count)?;
-        let bytes = standard_input().bytes(world, count).map_err(|failure| cancel_if_interrupted(world, failure))?;
-        Ok(unless_ended(world, bytes, count))
-    }
-
     #[effects(EXTERNAL)]
     fn print_bytes(world, bytes: &Value) -> Outcome<()> {
         let is_open = output::print_bytes(&Data::of(world, bytes)?, b"");

@@ -12,6 +12,7 @@ pub use replace::{Content, Kind, replace};
 
 use crate::bytes::{Bytes, Data, count_to_read, unless_ended};
 use crate::io::{LineReader, decode, io_error, read_up_to, system_text};
+use crate::streams::{Job, Stream};
 use meguru_core::text::without_mark;
 use meguru_core::{ArrayOf, ErrorKind, Handle, Native, Outcome, Str, Text, Value, World, builtins};
 use std::cell::{Cell, RefCell};
@@ -181,10 +182,27 @@ builtins! {
         lines.0.borrow_mut().next_line(world)
     }
 
+    /// Starts to read a file on another thread. Null if reading it here would not hold up another task for long.
     #[effects(EXTERNAL)]
-    fn files_read(world, path: &Str) -> Outcome<Str> {
-        let bytes = attempt(world, "read", path, |path| fs::read(path))?;
-        file_text(world, &bytes, path)
+    fn files_start_reading(world, path: &Str) -> Outcome<Option<Handle<Stream>>> {
+        const QUICKLY_READ: u64 = 1 << 20;
+        let is_slow = |found: fs::Metadata| !found.is_file() || found.len() > QUICKLY_READ;
+        if meguru_tasks::is_alone(world) || !fs::metadata(&**path).is_ok_and(is_slow) {
+            return Ok(None);
+        }
+        let owned = path.to_string();
+        Job::start(world, "read", path, move || fs::read(owned)).map(Some)
+    }
+
+    #[effects(EXTERNAL)]
+    fn files_finish_reading(world, job: &Stream, may_block: bool) -> Outcome<Option<Handle<Bytes>>> {
+        let finish = |job: &Job<Vec<u8>>| if may_block { job.join().map(Some) } else { job.result() };
+        Ok(job.with_endpoint(world, "read", finish)?.map(|bytes| Bytes::create(world, bytes)))
+    }
+
+    #[effects(EXTERNAL)]
+    fn files_text(world, bytes: &Bytes, path: &Str) -> Outcome<Str> {
+        file_text(world, &bytes.content(), path)
     }
 
     #[effects(EXTERNAL)]

@@ -29,7 +29,7 @@ fn folders_are_made_walked_and_removed() {
         files_append(world, &file, Text(&Str::new(world, "b"))).unwrap();
         let copied = files_copy(world, &file, &file);
         assert!(outcome(world, copied).ends_with("they are the same file"));
-        assert_eq!(files_read(world, &file), Ok(Str::new(world, "ab")));
+        assert_eq!(files_text(world, &files_read_bytes(world, &file).unwrap(), &file), Ok(Str::new(world, "ab")));
         let walk = files_walk(world, &top);
         for expected in [&*folder, &*inner, &*file, "null"] {
             let found = files_walk_next(world, &walk);

@@ -3,11 +3,12 @@
 #![forbid(unsafe_code)]
 
 use crate::io::io_error;
-use crate::streams::{Endpoint, Stream};
+use crate::streams::{Endpoint, Job, Stream};
 use meguru_core::{ArrayOf, ErrorKind, Handle, Outcome, Str, World, builtins};
 use mio::net::{TcpListener, TcpStream};
+use rustix::net::{AddressFamily, SocketFlags, SocketType, sockopt};
 use std::io;
-use std::net::{Shutdown, SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 
 crate::subject! {
     classes: [],
@@ -26,11 +27,16 @@ fn checked_port(world: &World, port: i64) -> Outcome<u16> {
         .map_err(|_| world.throw(ErrorKind::ValueError, format!("a port is from 0 to 65535, not {port}")))
 }
 
-fn listen(host: &str, port: u16) -> io::Result<TcpListener> {
-    let listener = std::net::TcpListener::bind((host, port))?;
-    listener.set_nonblocking(true)?;
-    rustix::net::listen(&listener, BACKLOG)?;
-    Ok(TcpListener::from_std(listener))
+/// The system deals the connections out among the listeners that share a port.
+fn listen(address: SocketAddr, is_shared: bool) -> io::Result<TcpListener> {
+    let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
+    let socket =
+        rustix::net::socket_with(family, SocketType::STREAM, SocketFlags::NONBLOCK | SocketFlags::CLOEXEC, None)?;
+    sockopt::set_socket_reuseaddr(&socket, true)?;
+    sockopt::set_socket_reuseport(&socket, is_shared)?;
+    rustix::net::bind(&socket, &address)?;
+    rustix::net::listen(&socket, BACKLOG)?;
+    Ok(TcpListener::from_std(socket.into()))
 }
 
 fn accept(listener: &TcpListener) -> io::Result<Option<(TcpStream, SocketAddr)>> {
@@ -60,11 +66,10 @@ fn is_connected(connection: &TcpStream) -> io::Result<bool> {
 
 builtins! {
     #[effects(EXTERNAL)]
-    fn tcp_listen(world, host: &Str, port: i64) -> Outcome<Handle<Stream>> {
-        let name = format!("{host}:{port}");
-        match listen(host, checked_port(world, port)?) {
-            Ok(listener) => Ok(Stream::create(world, listener, name)),
-            Err(error) => Err(io_error(world, "listen on", &name, &error)),
+    fn tcp_listen(world, address: &Str, is_shared: bool) -> Outcome<Handle<Stream>> {
+        match address.parse().map_err(io::Error::other).and_then(|address| listen(address, is_shared)) {
+            Ok(listener) => Ok(Stream::create(world, listener, address.to_string())),
+            Err(error) => Err(io_error(world, "listen on", address, &error)),
         }
     }
 
@@ -80,12 +85,22 @@ builtins! {
         caller.map(|(connection, peer)| open(world, Ok(connection), peer.to_string())).transpose()
     }
 
+    /// Null if the host is a name, which has to be looked up.
+    fn tcp_address(world, host: &Str, port: i64) -> Outcome<Option<Str>> {
+        let port = checked_port(world, port)?;
+        Ok(host.parse::<IpAddr>().ok().map(|host| Str::new(world, &SocketAddr::new(host, port).to_string())))
+    }
+
     #[effects(EXTERNAL)]
-    fn tcp_resolve(world, host: &Str, port: i64) -> Outcome<ArrayOf<Str>> {
-        match (&**host, checked_port(world, port)?).to_socket_addrs() {
-            Ok(addresses) => Ok(ArrayOf::collect(world, addresses.map(|found| Str::new(world, &found.to_string())))),
-            Err(error) => Err(io_error(world, "find", host, &error)),
-        }
+    fn tcp_look_up(world, host: &Str, port: i64) -> Outcome<Handle<Stream>> {
+        let place = (host.to_string(), checked_port(world, port)?);
+        Job::start(world, "find", host, move || place.to_socket_addrs().map(Vec::from_iter))
+    }
+
+    #[effects(EXTERNAL)]
+    fn tcp_found(world, look_up: &Stream) -> Outcome<Option<ArrayOf<Str>>> {
+        let addresses = look_up.with_endpoint(world, "find", Job::<Vec<SocketAddr>>::result)?;
+        Ok(addresses.map(|all| ArrayOf::collect(world, all.iter().map(|found| Str::new(world, &found.to_string())))))
     }
 
     #[effects(EXTERNAL)]
@@ -96,11 +111,6 @@ builtins! {
     #[effects(EXTERNAL)]
     fn tcp_is_connected(world, connection: &Stream) -> Outcome<bool> {
         connection.with_endpoint(world, "connect to", is_connected)
-    }
-
-    #[effects(EXTERNAL)]
-    fn tcp_close_write(world, connection: &Stream) -> Outcome<()> {
-        connection.with_endpoint(world, "stop writing to", |socket: &TcpStream| socket.shutdown(Shutdown::Write))
     }
 
     #[effects(EXTERNAL)]
