@@ -132,6 +132,8 @@ pub mod page {
 pub mod string {
     /// `u32`: the length if the string is ASCII, else 0, so that one comparison guards an access by index.
     pub const ASCII_LENGTH: i32 = 8;
+    /// `u32`: its hash, which only a literal is sure to have.
+    pub const HASH: i32 = 28;
     /// `u32`: the length in code points.
     pub const LENGTH: i32 = 12;
     /// The address of the bytes.
@@ -162,6 +164,57 @@ pub mod array {
     pub const INLINE: u64 = 1 << (8 * (IS_INLINE - PLACEMENT));
     pub const MOST_INLINE: usize = 24;
     pub const SMALLEST_CAPACITY: usize = 4;
+}
+
+/// A string whose bytes are in a buffer. If it is beyond ASCII and often indexed, it keeps its code points in a table.
+pub mod decoded {
+    /// `u32`: how many are in the table.
+    pub const LENGTH: i32 = super::string::TAIL;
+    /// The address of a `u16` for each.
+    pub const UNITS: i32 = LENGTH + 8;
+    /// Stands for itself and every greater code point.
+    pub const TOO_WIDE: u16 = u16::MAX;
+}
+
+/// A map has a block of keys and one of values. A *link* is the position of an entry, counted from 1, or 0 for none.
+///
+/// The *digest* of an integer or a short string is its bits, and that of a longer string is its hash with `DIGEST_FILL`.
+/// Its bucket, `digest * MULTIPLIER >> SHIFT`, has the first link of a chain.
+pub mod map {
+    /// The address of the keys' header. An entry lies at `-(link << ENTRY_BITS)` from it.
+    pub const KEYS: i32 = 8;
+    /// From this address, the bits of a value are at `8 * (link - 1)`, and the byte of its tag is at `-link`.
+    pub const VALUES: i32 = 16;
+
+    // The keys' header. All but the first are `u32`.
+    pub const MULTIPLIER: i32 = 0;
+    pub const SHIFT: i32 = 8;
+    pub const LENGTH: i32 = 20;
+    pub const BUCKETS: i32 = 48;
+
+    // An entry. All but the first are `u32`.
+    pub const KEY: i32 = 0;
+    pub const NEXT: i32 = 8;
+    /// The key's form, under `FORM_MASK`. Unless the bits of the key are its digest, its hash is above that.
+    pub const STAMP: i32 = 12;
+    pub const ENTRY_BITS: u64 = 4;
+
+    pub const FORM_MASK: u32 = 7;
+    pub const DIGEST_FILL: u32 = 15;
+
+    /// What the bits of a key are, and what was given as the key. The forms with the bit of `TEXT` are words.
+    pub mod form {
+        pub const INT: u32 = 0;
+        pub const INT_FROM_TEXT: u32 = 1;
+        pub const INT_FROM_FLOAT: u32 = 2;
+        /// The key has been removed, and no link leads here.
+        pub const VACANT: u32 = 3;
+        /// Never the text of an integer.
+        pub const TEXT: u32 = 4;
+        pub const TEXT_FROM_FLOAT: u32 = 5;
+        pub const TEXT_FROM_BOOL: u32 = 6;
+        pub const OBJECT: u32 = 7;
+    }
 }
 
 /// A suspended call: its class tells the state, and its fields hold the live variables.

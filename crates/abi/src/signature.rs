@@ -76,6 +76,8 @@ pub enum Ty {
     Any,
     /// Two words: an element of the first argument. A parameter of this type may be stored there.
     Element,
+    /// The same for a key of the first argument, which is a map.
+    Key,
     /// Results only, from here on.
     Null,
     End,
@@ -97,13 +99,13 @@ impl Ty {
     pub fn may_be_element(self) -> bool {
         match self {
             Ty::Or(kinds) => kinds.iter().any(|kind| kind.may_be_element()),
-            ty => ty == Ty::Element,
+            ty => matches!(ty, Ty::Element | Ty::Key),
         }
     }
 
     /// How many words an argument takes.
     pub const fn words(self) -> usize {
-        if matches!(self, Ty::Any | Ty::Element) { 2 } else { 1 }
+        if matches!(self, Ty::Any | Ty::Element | Ty::Key) { 2 } else { 1 }
     }
 }
 

@@ -11,7 +11,7 @@ use meguru_mir::build::{Build, Cursor};
 use meguru_mir::ir::*;
 use meguru_passes::module;
 use meguru_passes::module::Module;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A value of the language, as the values that represent it.
 #[derive(Clone, Debug)]
@@ -48,6 +48,8 @@ pub struct Lowerer<'m> {
     pub labels: SecondaryMap<Label, Option<(Block, &'m [Var])>>,
     /// The code being lowered may run often, and is not so large that inline paths would only slow its compilation.
     pub wants_fast_paths: bool,
+    /// The values that are literal strings on the heap.
+    pub long_literals: FxHashSet<Value>,
     /// The signal on the error edge being lowered.
     pub caught: Option<Value>,
     pub sites: Vec<Site>,

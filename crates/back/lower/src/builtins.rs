@@ -43,8 +43,25 @@ impl<'m> Lowerer<'m> {
             BuiltinId::STRING_LENGTH => {
                 self.fast_path(node, builtin, |this, merge, slow| this.string_length(args.subject(), merge, slow))
             }
-            BuiltinId::STRING_CHAR_AT | BuiltinId::STRING_CHAR_AT_BYTE => {
+            BuiltinId::STRING_CHAR_AT => {
                 self.fast_path(node, builtin, |this, merge, slow| this.character(args.named(), merge, slow))
+            }
+            BuiltinId::STRING_CHAR_AT_BYTE => {
+                self.fast_path(node, builtin, |this, merge, slow| this.ascii_character(args.named(), merge, slow))
+            }
+            BuiltinId::STRING_INDEX_BY_TABLE => {
+                self.fast_path(node, builtin, |this, merge, slow| this.index_by_table(args.named(), merge, slow))
+            }
+            BuiltinId::MAP_LENGTH => self.map_length(args.subject()),
+            BuiltinId::MAP_IS_EMPTY => self.map_is_empty(args.subject()),
+            BuiltinId::MAP_GET_INT | BuiltinId::MAP_GET_STRING => {
+                self.fast_path(node, builtin, |this, merge, slow| this.map_get(args.named(), merge, slow))
+            }
+            BuiltinId::MAP_HAS_INT | BuiltinId::MAP_HAS_STRING => {
+                self.fast_path(node, builtin, |this, merge, slow| this.map_has(args.named(), merge, slow))
+            }
+            BuiltinId::MAP_SET_INT | BuiltinId::MAP_SET_STRING => {
+                self.fast_path(node, builtin, |this, merge, slow| this.map_set(args.named(), merge, slow))
             }
             BuiltinId::STRING_CHAR_CODE_AT => {
                 self.fast_path(node, builtin, |this, merge, slow| this.character_code(args.named(), merge, slow))

@@ -31,6 +31,7 @@ impl<'m> Lowerer<'m> {
                 Places::ALL
             }
             Some(signature::Ty::Native(class::ARRAY)) if builtin.effects.has(Effects::MUTATES) => Places::ARRAYS,
+            Some(signature::Ty::Native(class::MAP)) if builtin.effects.has(Effects::MUTATES) => Places::MAPS,
             _ => Places::IMMUTABLE,
         };
         // Any other result would have to be released.

@@ -30,6 +30,7 @@ pub fn lower_body(module: &Module, tables: &Tables, id: FuncRef) -> (Function, V
         variables,
         history,
         labels,
+        long_literals: Default::default(),
         wants_fast_paths: is_hot && source.summary.is_hot && body.size(&body.root) <= LARGEST_WITH_FAST_PATHS,
         caught: None,
         sites,

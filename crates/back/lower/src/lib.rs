@@ -9,6 +9,7 @@ mod builtins;
 mod calls;
 mod control;
 mod frames;
+mod maps;
 mod numbers;
 mod objects;
 mod operations;

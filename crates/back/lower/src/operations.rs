@@ -118,7 +118,11 @@ impl<'m> Lowerer<'m> {
             }
             Literal::String(text) => match abi::short_string(text) {
                 Some(word) => (Repr::Word, word),
-                None => return self.load_slot(self.tables.literals[text]),
+                None => {
+                    let literal = self.load_slot(self.tables.literals[text]);
+                    self.long_literals.insert(literal.bits());
+                    return literal;
+                }
             },
         };
         Held::new(repr, &[self.int(bits)])

@@ -1,7 +1,7 @@
-//! The inline paths of strings: lengths, single ASCII characters, and comparisons of short strings.
+//! The inline paths of strings: lengths, single characters, and comparisons of short strings.
 
 use super::builder::{Held, Lowerer, Merge};
-use meguru_abi::{self as abi, BuiltinId, string};
+use meguru_abi::{self as abi, BuiltinId, decoded, string};
 use meguru_cir::ir::Var;
 use meguru_cir::types::Repr;
 use meguru_mir::build::Build;
@@ -60,15 +60,72 @@ impl Lowerer<'_> {
         self.emit(Op::BoxCall(BoxCall::StringByte), &[address, text], &[Ty::Int])[0]
     }
 
+    /// The code point from the table of a string beyond ASCII, if it is there and below `limit`.
+    fn decoded_code(&mut self, place: [Var; 2], limit: u64, slow: Block) -> Value {
+        let [text, index] = place.map(|operand| self.bits(operand));
+        let is_on_heap = self.is_pointer(text);
+        self.guard(is_on_heap, slow);
+        // The bytes of a string without a buffer lie where the table would be.
+        let data = self.load(text, Access::word(string::DATA, Places::IMMUTABLE), Ty::Int);
+        let tail = self.binary_with(BinOp::Add, text, string::TAIL as u64);
+        let has_buffer = self.binary(BinOp::Xor, data, tail);
+        self.guard(has_buffer, slow);
+        let length = self.load(text, Access { bytes: 4, ..Access::word(decoded::LENGTH, Places::VOLATILE) }, Ty::Int);
+        let is_decoded = self.compare(Compare::UnsignedLt, index, length);
+        self.guard(is_decoded, slow);
+        let units = self.load(text, Access::word(decoded::UNITS, Places::VOLATILE), Ty::Int);
+        let offset = self.binary_with(BinOp::Shl, index, 1);
+        let address = self.binary(BinOp::Add, units, offset);
+        let code = self.load(address, Access { bytes: 2, ..Access::word(0, Places::VOLATILE) }, Ty::Int);
+        let is_below = self.compare_with(Compare::UnsignedLt, code, limit);
+        self.guard(is_below, slow);
+        code
+    }
+
     pub fn character_code(&mut self, place: [Var; 2], merge: Merge, slow: Block) {
-        let byte = self.ascii_byte(place, slow);
+        let other = self.cold_block();
+        let byte = self.ascii_byte(place, other);
         self.give(merge, &Held::new(Repr::Int, &[byte]));
+        self.enter(other);
+        let code = self.decoded_code(place, decoded::TOO_WIDE.into(), slow);
+        self.give(merge, &Held::new(Repr::Int, &[code]));
+    }
+
+    fn give_character(&mut self, merge: Merge, ascii_code: Value) {
+        let word = self.binary_with(BinOp::Or, ascii_code, ONE_ASCII_CHARACTER);
+        self.give(merge, &Held::new(Repr::Word, &[word]));
+    }
+
+    pub fn ascii_character(&mut self, place: [Var; 2], merge: Merge, slow: Block) {
+        let byte = self.ascii_byte(place, slow);
+        self.give_character(merge, byte);
     }
 
     pub fn character(&mut self, place: [Var; 2], merge: Merge, slow: Block) {
-        let byte = self.ascii_byte(place, slow);
-        let word = self.binary_with(BinOp::Or, byte, ONE_ASCII_CHARACTER);
-        self.give(merge, &Held::new(Repr::Word, &[word]));
+        let other = self.cold_block();
+        self.ascii_character(place, merge, other);
+        self.enter(other);
+        let code = self.decoded_code(place, 0x80, slow);
+        self.give_character(merge, code);
+    }
+
+    /// Goes on if the string is one ASCII character, and gives its code.
+    fn only_code(&mut self, text: Var, slow: Block) -> Value {
+        let text = self.bits(text);
+        let code = self.binary_with(BinOp::Sub, text, ONE_ASCII_CHARACTER);
+        let is_character = self.compare_with(Compare::UnsignedLt, code, 0x80);
+        self.guard(is_character, slow);
+        code
+    }
+
+    pub fn index_by_table(&mut self, [_, wanted, table]: [Var; 3], merge: Merge, slow: Block) {
+        let table = self.bits(table);
+        let entries = self.load(table, Access::word(string::DATA, Places::IMMUTABLE), Ty::Int);
+        let code = self.only_code(wanted, slow);
+        let address = self.binary(BinOp::Add, entries, code);
+        let entry = self.load(address, Access { bytes: 1, ..Access::word(0, Places::VOLATILE) }, Ty::Int);
+        let position = self.binary_with(BinOp::Sub, entry, 1);
+        self.give(merge, &Held::new(Repr::Int, &[position]));
     }
 
     pub fn substring(&mut self, [text, from, to]: [Var; 3], merge: Merge, slow: Block) {
@@ -113,13 +170,7 @@ impl Lowerer<'_> {
             let text = self.bits(text);
             self.function.bits(text).is_some_and(|word| word >> 56 == ONE_ASCII_CHARACTER >> 56)
         });
-        let [left, right] = texts.map(|text| {
-            let text = self.bits(text);
-            let code = self.binary_with(BinOp::Sub, text, ONE_ASCII_CHARACTER);
-            let is_character = self.compare_with(Compare::UnsignedLt, code, 0x80);
-            self.guard(is_character, slow);
-            code
-        });
+        let [left, right] = texts.map(|text| self.only_code(text, slow));
         let order = self.binary(BinOp::Sub, left, right);
         self.give(merge, &Held::new(Repr::Int, &[order]));
     }

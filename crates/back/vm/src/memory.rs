@@ -24,7 +24,11 @@ impl Machine {
         let mut value = [0; 8];
         // SAFETY: by the contract of `new`.
         unsafe {
-            std::ptr::copy_nonoverlapping((address + offset as u64) as *const u8, value.as_mut_ptr(), bytes.into())
+            std::ptr::copy_nonoverlapping(
+                address.wrapping_add_signed(offset.into()) as *const u8,
+                value.as_mut_ptr(),
+                bytes.into(),
+            )
         };
         u64::from_le_bytes(value)
     }
@@ -34,7 +38,7 @@ impl Machine {
         unsafe {
             std::ptr::copy_nonoverlapping(
                 value.to_le_bytes().as_ptr(),
-                (address + offset as u64) as *mut u8,
+                address.wrapping_add_signed(offset.into()) as *mut u8,
                 bytes.into(),
             )
         };

@@ -98,6 +98,7 @@ impl Printer<'_> {
             Key::Name(name) => name.to_string(),
             Key::Index(index) => index.to_string(),
             Key::Element => "overflow".into(),
+            Key::MapKey => "keys".into(),
         };
         let head = match &node.op {
             Op::Const(value) => literal(value),

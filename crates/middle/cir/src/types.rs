@@ -41,6 +41,13 @@ pub enum Key {
     Index(u32),
     /// What a container of the runtime holds; for an instance, what is stored under computed names.
     Element,
+    /// The keys of a map.
+    MapKey,
+}
+
+impl Key {
+    /// The parts that have no place in a layout.
+    pub const CONTENTS: &[Key; 2] = &[Key::Element, Key::MapKey];
 }
 
 /// Every instance that makes its own text counts as having a member of this name.

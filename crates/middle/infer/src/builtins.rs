@@ -20,6 +20,13 @@ fn for_key(method: BuiltinId, key: Type) -> Option<BuiltinId> {
     })
 }
 
+fn stores_key(method: BuiltinId) -> bool {
+    matches!(
+        method,
+        BuiltinId::MAP_SET | BuiltinId::MAP_SET_INT | BuiltinId::MAP_SET_STRING | BuiltinId::MAP_SET_MEMBER
+    )
+}
+
 impl Expander<'_, '_> {
     pub fn run_frame(&mut self, control: Control, frame: Var) -> Option<Var> {
         let body = self.started(frame);
@@ -48,8 +55,7 @@ impl Expander<'_, '_> {
         if let [_, key, ..] = *args
             && let Some(narrower) = for_key(id, self.ty(key).without(Type::NULL))
         {
-            let error =
-                || Error::new(ErrorKind::TypeError, "a key must be a string, a number or a boolean, not {type}");
+            let error = || Error::new(ErrorKind::TypeError, "a key cannot be {type}");
             self.expect(key, self.ty(key).without(Type::NULL), error)?;
             return self.call_builtin(narrower, args);
         }
@@ -68,6 +74,17 @@ impl Expander<'_, '_> {
             let ty = self.ty(stored);
             for &atom in &container {
                 self.stored_in(atom, ty);
+            }
+        }
+        if let (BuiltinId::STRING_INDEX_OF | BuiltinId::STRING_CONTAINS, &[text, wanted]) = (id, &args[..])
+            && let Some(table) = self.table_of_positions(text)
+        {
+            return self.search_by_table(id, [text, wanted, table]);
+        }
+        if let (true, &[_, key, _]) = (stores_key(id), &args[..]) {
+            let ty = self.ty(key).without(Type::NULL);
+            for &atom in &container {
+                self.facts().flow(Fact::Part(atom, Key::MapKey), ty);
             }
         }
         let ty = match self.special_result(id, &args, &container) {
@@ -127,6 +144,10 @@ impl Expander<'_, '_> {
         self.joined(containers.iter().map(|&atom| Fact::Part(atom, Key::Element)))
     }
 
+    fn keys_of(&mut self, maps: &[Atom]) -> Type {
+        self.joined(maps.iter().map(|&atom| Fact::Part(atom, Key::MapKey)))
+    }
+
     pub fn elements(&mut self, container: Var, class: ClassId) -> Type {
         let containers = self.containers(container, class);
         self.elements_of(&containers)
@@ -137,6 +158,13 @@ impl Expander<'_, '_> {
         let atom = self.atom_here(Shape::Native(class));
         self.facts().flow(Fact::Part(atom, Key::Element), elements);
         self.type_of(atom)
+    }
+
+    /// A new map made by the current node, whose keys are strings.
+    fn map_by_names(&mut self, values: Type) -> Type {
+        let atom = self.atom_here(Shape::Native(class::MAP));
+        self.facts().flow(Fact::Part(atom, Key::MapKey), Type::STRING);
+        self.container_of(class::MAP, values)
     }
 
     fn only_atom(&mut self, class: ClassId) -> Atom {
@@ -162,6 +190,7 @@ impl Expander<'_, '_> {
                 self.type_of(atom)
             }
             Ty::Element => self.elements_of(container),
+            Ty::Key => self.keys_of(container),
             Ty::Same => self.ty(args.subject()),
             Ty::ArrayOf(element) => {
                 // An array of arrays has one atom for both levels.
@@ -170,14 +199,13 @@ impl Expander<'_, '_> {
             }
             Ty::MapOf(element) => {
                 let element = self.declared_result(*element, args, container);
-                self.container_of(class::MAP, element)
+                self.map_by_names(element)
             }
             Ty::Json => {
                 let [array, map] = [class::ARRAY, class::MAP].map(|class| self.container_of(class, Type::NEVER));
                 let json = self.facts().join(array, map).with(Type::ANY.primitives());
-                for class in [class::ARRAY, class::MAP] {
-                    self.container_of(class, json);
-                }
+                self.container_of(class::ARRAY, json);
+                self.map_by_names(json);
                 json
             }
             Ty::Or(kinds) => kinds.iter().fold(Type::NEVER, |all, &kind| {
@@ -211,6 +239,11 @@ impl Expander<'_, '_> {
             BuiltinId::WEAK_NEW => {
                 self.facts().raise(Fact::Observing);
                 self.container_of(class::WEAK, first.objects())
+            }
+            BuiltinId::MAP_WALK => {
+                self.facts().raise(Fact::Observing);
+                let keys = self.keys_of(container);
+                self.container_of(class::MAP_WALK, keys)
             }
             BuiltinId::TEXT_PARTS => {
                 let parts = self.facts().instances_with_own_text().with(Type::STRING);

@@ -125,8 +125,8 @@ impl Facts {
     /// All escaped arrays share one element type, and so do all escaped maps.
     fn canonical(&self, fact: Fact) -> Fact {
         match fact {
-            Fact::Part(atom, Key::Element) if self.atoms[self.leader(atom)].escaped => {
-                Fact::Part(self.representative(self.leader(atom)), Key::Element)
+            Fact::Part(atom, key @ (Key::Element | Key::MapKey)) if self.atoms[self.leader(atom)].escaped => {
+                Fact::Part(self.representative(self.leader(atom)), key)
             }
             Fact::Part(atom, key) => Fact::Part(self.leader(atom), key),
             Fact::Placed(atom, name) => Fact::Placed(self.leader(atom), name),
@@ -333,7 +333,7 @@ impl Facts {
                     self.flow(Fact::Part(atom, key), Type::NULL);
                 }
             }
-            Key::Element => {}
+            Key::Element | Key::MapKey => {}
         }
     }
 

@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod alphabets;
 mod builtins;
 mod calls;
 mod clones;

@@ -86,7 +86,7 @@ impl Facts {
 
     fn likeness_of_parts(&self, atom: Atom, depth: u32) -> u64 {
         let Some(deeper) = depth.checked_sub(1) else { return 0 };
-        let keys = self.atoms[atom].keys.iter().chain([&Key::Element]);
+        let keys = self.atoms[atom].keys.iter().chain(Key::CONTENTS);
         keys.fold(0, |so_far, &key| hashed((so_far, self.likeness_within(self.get(Fact::Part(atom, key)), deeper))))
     }
 
@@ -115,7 +115,7 @@ impl Facts {
         }
         let known = self.atoms[follower].clone();
         let own_facts = |atom| {
-            let parts = known.keys.iter().chain([&Key::Element]).map(move |&key| Fact::Part(atom, key));
+            let parts = known.keys.iter().chain(Key::CONTENTS).map(move |&key| Fact::Part(atom, key));
             parts.chain([Fact::HoldsNull(atom), Fact::Finalisable(atom)])
         };
         let mut inherited = Vec::new();
@@ -149,14 +149,16 @@ impl Facts {
         {
             return self.merge(other, atom);
         }
-        let elements = Fact::Part(atom, Key::Element);
-        let own_elements = self.get(elements);
+        let contents = Key::CONTENTS.map(|key| Fact::Part(atom, key));
+        let own_contents = contents.map(|fact| self.get(fact));
         let shares_elements = match shape {
             Shape::Native(class @ (class::ARRAY | class::MAP)) => !self.escaped(Test::Native(class)).is_empty(),
             _ => false,
         };
         if shares_elements {
-            self.wake(elements);
+            for fact in contents {
+                self.wake(fact);
+            }
         } else {
             let members = self.members[atom].iter().map(|&name| Test::Member(name));
             let tests: Vec<Test> = members.chain(self.types.atoms[atom].tests.iter().copied()).collect();
@@ -167,7 +169,9 @@ impl Facts {
         self.atoms[atom].escaped = true;
         self.raise(Fact::HasEscaped(atom));
         if shares_elements {
-            self.flow(elements, own_elements);
+            for (fact, own) in contents.into_iter().zip(own_contents) {
+                self.flow(fact, own);
+            }
         }
     }
 }

@@ -39,7 +39,7 @@ impl HeapGraph {
         for (atom, info) in facts.types.atoms.iter().filter(|&(atom, _)| facts.leader(atom) == atom) {
             let (from, known) = (atom.index(), &facts.atoms[atom]);
             let mut held: Vec<Type> =
-                known.keys.iter().chain([&Key::Element]).map(|&key| facts.get(Fact::Part(atom, key))).collect();
+                known.keys.iter().chain(Key::CONTENTS).map(|&key| facts.get(Fact::Part(atom, key))).collect();
             link(everything, from);
             if known.escaped {
                 link(unknown, from);

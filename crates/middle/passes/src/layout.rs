@@ -128,7 +128,7 @@ fn describe(program: &Program, shape: &Shape, shape_number: u32, layout: &Layout
             (Key::Name(name), _) => text(name),
             (Key::Index(index), Shape::Variant(id)) => text(program.variants[*id].fields[index as usize].name),
             (Key::Index(index), _) => index.to_string().into(),
-            (Key::Element, _) => "#overflow".into(),
+            (Key::Element | Key::MapKey, _) => "#overflow".into(),
         };
         Field { name, offset: part.offset as u32, repr: part.repr }
     };

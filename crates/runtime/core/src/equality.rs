@@ -126,7 +126,7 @@ pub fn equal_content(world: &World, left: &Value, right: &Value) -> bool {
             pending.extend(left.iter().zip(right.iter()));
             left.len() == right.len()
         } else if let (Some(left), Some(right)) = (left.downcast::<Map>(), right.downcast::<Map>()) {
-            left.len() == right.len() && left.all(|key, a| right.get(key).is_some_and(|b| postpone(&a, &b, pending)))
+            left.paired_values(right).map(|pairs| pending.extend(pairs)).is_some()
         } else {
             equal_outside(world, left, right)
                 .unwrap_or_else(|| all_fields(world, left, right, |a, b| postpone(a, b, pending)))

@@ -1,6 +1,7 @@
 //! Values, the heap, strings, arrays, maps and failures, behind an interface with which safe code cannot corrupt
 //! memory. Each module knows only those before it in this order: `host`, `heap`, `world`, `string`, `declare`, `array`,
-//! `map`, `weak`, `record`, `text`, `equality`, `inspect`, `failure`, `ordering`, `parcel`, `methods`.
+//! `map`, `weak`, `record`, `text`, `equality`, `object_keys`, `inspect`, `failure`, `ordering`, `parcel`,
+//! `methods`.
 
 mod array;
 mod classes;
@@ -12,6 +13,7 @@ pub mod host;
 mod inspect;
 mod map;
 mod methods;
+mod object_keys;
 mod ordering;
 mod parcel;
 pub mod record;
@@ -29,7 +31,7 @@ pub use declare::{Argument, Element, Never, OrEnd, Parameter, Raw, Returned, Tex
 pub use either::Either;
 pub use failure::{Error, Failure};
 pub use heap::{HUGE_PAGE, Heap, Journey, Mark, Object, Visit};
-pub use map::{BeingWalked, Entries, Key, Map, MapWalk};
+pub use map::{BeingWalked, Key, Keys, Map, MapWalk};
 pub use meguru_abi::{self as abi, image::ErrorKind};
 pub use methods::BUILTINS;
 pub use parcel::Parcel;

@@ -3,7 +3,7 @@
 //! Only generated code and `unsafe` functions overwrite a field of the program's classes, so safe code may borrow one.
 
 use crate::heap::{Mark, Visit};
-use crate::map::{Key, Map};
+use crate::map::{Key, Map, MapWalk};
 use crate::string::Str;
 use crate::world::{Borrowed, Carry, Counted, Handle, Native, Sending, Trace, Tracing, Value, World};
 use meguru_abi::image::{Class, ClassKind, Field, Repr};
@@ -154,7 +154,7 @@ pub(crate) fn is_instance(world: &World, value: &Value) -> bool {
 pub(crate) fn field_values(world: &World, instance: &Value) -> Vec<Value> {
     let mut values: Vec<_> = fields_of(world, instance).map(|(_, value)| value.owned()).collect();
     if let Some(others) = overflow_map(world, instance) {
-        others.walk(|entries| values.extend(entries.map(|(_, value)| value)));
+        values.extend(MapWalk::new(others).values());
     }
     values
 }
@@ -167,7 +167,9 @@ pub fn instance_fields(world: &World, value: &Value) -> BTreeMap<String, Value> 
     let in_layout = fields_of(world, value).filter(|(name, _)| is_visible(name));
     let mut fields: BTreeMap<_, _> = in_layout.map(|(name, value)| (name.to_owned(), value.owned())).collect();
     if let Some(others) = overflow_map(world, value) {
-        others.walk(|entries| fields.extend(entries.map(|(key, value)| (key.with_text(str::to_owned), value))));
+        let walk = MapWalk::new(others);
+        let names = walk.keys(world).map(|name| name.as_str().expect("a name is a string").to_string());
+        fields.extend(names.zip(walk.values()));
     }
     fields
 }

@@ -16,6 +16,14 @@ pub struct Counts {
     pub reused: u64,
 }
 
+impl Str {
+    /// Whether it is on the heap and written in the program.
+    #[inline]
+    pub(crate) fn is_literal(&self) -> bool {
+        self.as_object().is_some_and(|object| object.count() >= LITERAL_REFERENCES)
+    }
+}
+
 impl World {
     fn literals_and_statics(&self) -> (&[Cell<u64>], &[Cell<u64>]) {
         self.slots.split_at(self.program().image.literals.len())
@@ -30,7 +38,10 @@ impl World {
         unsafe { self.bind() };
         let (image, (literals, statics)) = (&self.program().image, self.literals_and_statics());
         for (slot, text) in literals.iter().zip(&image.literals) {
-            let literal = Value::from(Str::new(self, text));
+            let literal = Str::new(self, text);
+            // Generated code reads the hash of a constant key.
+            literal.hash();
+            let literal = Value::from(literal);
             if let Some(object) = literal.as_object() {
                 object.add_references(LITERAL_REFERENCES);
             }

@@ -13,6 +13,8 @@ impl Places {
     pub const VOLATILE: Places = Places(1);
     /// The data, capacity and kind of any array, which only the runtime changes.
     pub const ARRAY_STORAGE: Places = Places(1 << 1);
+    /// The keys and values of any map.
+    pub const MAPS: Places = Places(1 << 2);
     pub const ARRAYS: Places = Places(0xFFFF << 3).and(Places::ARRAY_STORAGE);
     pub const ALL: Places = Places(u64::MAX);
 

@@ -125,7 +125,7 @@ impl Resolver<'_> {
             ExprKind::Map(entries) => {
                 self.collection(BuiltinId::MAP_NEW, entries.iter().map(|entry| &entry.1), |this, map, index, value| {
                     let key = this.constant(Literal::String(entries[index].0.text.clone()));
-                    this.act(Op::Intrinsic(BuiltinId::MAP_SET), &[map, key, value]);
+                    this.act(Op::Intrinsic(BuiltinId::MAP_SET_MEMBER), &[map, key, value]);
                 })
             }
             ExprKind::Tuple(parts) => self.apply(Op::Make(Shape::Tuple(parts.len() as u32)), parts),

@@ -1,5 +1,6 @@
 //! Arrays. Any handle may change one, so its elements are given out owned.
 
+mod search;
 mod storage;
 
 use crate::declare::Typed;
@@ -212,9 +213,9 @@ impl Array {
 
     /// The position of `number`, in an array whose kind is integer.
     #[inline]
-    pub(crate) fn position_of_int(&self, number: i64) -> Option<usize> {
+    pub(crate) fn position_of_bits(&self, bits: u64) -> Option<usize> {
         // SAFETY: it only reads.
-        unsafe { self.with(|storage| storage.bits().iter().position(|&bits| bits == number as u64)) }
+        unsafe { self.with(|storage| search::position(storage.bits(), bits)) }
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 mod types;
 
-pub use types::{Argument, Element, Never, OrEnd, Parameter, Raw, Returned, Text, Typed};
+pub use types::{Argument, Element, Never, OrEnd, Parameter, Raw, Returned, StoredKey, Text, Typed};
 
 /// Defines functions of the world, and a table `BUILTINS` that declares them.
 ///

@@ -52,12 +52,20 @@ pub struct Text<'a>(pub &'a Str);
 /// An element of the first argument.
 #[repr(transparent)]
 pub struct Element(pub Value);
+/// A key of the first argument.
+#[repr(transparent)]
+pub struct StoredKey(pub Value);
 /// A result that is `END` when there is none.
 pub struct OrEnd<T>(pub Option<T>);
 pub enum Never {}
 
 // SAFETY: it is transparent, and so is `Value`.
 unsafe impl Counted for Element {
+    type Raw = abi::Value;
+}
+
+// SAFETY: it is transparent, and so is `Value`.
+unsafe impl Counted for StoredKey {
     type Raw = abi::Value;
 }
 
@@ -105,6 +113,7 @@ parameters! {
     [] Value: Ty::Any, owned = true, |value: abi::Value| Value::from_raw(*value);
     [] &'a Element: Ty::Element, owned = false, |value: abi::Value| Element::from_raw_ref(value);
     [] Element: Ty::Element, owned = true, |value: abi::Value| Element::from_raw(*value);
+    [] StoredKey: Ty::Key, owned = true, |value: abi::Value| StoredKey::from_raw(*value);
     [T: Class] &'a T: Ty::Native(T::ID), owned = false, |cell: NonNull<u8>| &**Handle::<T>::from_raw_ref(cell);
     [T: Class] &'a Handle<T>: Ty::Native(T::ID), owned = false, |cell: NonNull<u8>| Handle::from_raw_ref(cell);
     [T: Class] Handle<T>: Ty::Native(T::ID), owned = true, |cell: NonNull<u8>| Handle::from_raw(*cell);
@@ -127,6 +136,7 @@ typed! {
     [] Str: Ty::Str;
     [] Value: Ty::Any;
     [] Element: Ty::Element;
+    [] StoredKey: Ty::Key;
     [] Never: Ty::Never;
     [T: Class] Handle<T>: Ty::Native(T::ID);
     [T: Typed] Option<T>: Ty::Or(&[T::TY, Ty::Null]);
@@ -138,6 +148,13 @@ impl From<Element> for Value {
     #[inline]
     fn from(element: Element) -> Self {
         element.0
+    }
+}
+
+impl From<StoredKey> for Value {
+    #[inline]
+    fn from(key: StoredKey) -> Self {
+        key.0
     }
 }
 

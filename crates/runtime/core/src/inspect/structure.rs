@@ -2,11 +2,12 @@
 
 use super::inspect;
 use crate::array::Array;
-use crate::map::Map;
+use crate::map::{Map, MapWalk};
 use crate::record::{fields_of, instance_fields, record_fields};
 use crate::string::LONGEST;
-use crate::world::{Value, World};
+use crate::world::{Handle, Value, World};
 use meguru_abi::image::{Class, ClassKind, Text};
+use std::cell::Cell;
 use std::fmt;
 
 /// Names a part of a value.
@@ -44,8 +45,25 @@ fn numbered(values: impl IntoIterator<Item = Value>, label: fn(usize) -> Label) 
     (0..).map(label).zip(values).collect()
 }
 
-fn entries(world: &World, map: &Map) -> Vec<(Value, Value)> {
-    map.walk(|entries| entries.map(|(key, value)| (key.text(world).into(), value)).collect())
+fn entries(world: &World, map: &Handle<Map>) -> Vec<(Value, Value)> {
+    let walk = MapWalk::new(map.clone());
+    walk.keys(world).zip(walk.values()).collect()
+}
+
+/// A key may hold its own map, so an object that is a key within a key is left out.
+fn key_text(world: &World, key: &Value) -> String {
+    thread_local! {
+        static IS_WITHIN_KEY: Cell<bool> = const { Cell::new(false) };
+    }
+    if key.as_object().is_none() || key.as_str().is_some() {
+        return inspect(world, key, LONGEST);
+    }
+    if IS_WITHIN_KEY.replace(true) {
+        return "...".into();
+    }
+    let text = inspect(world, key, LONGEST);
+    IS_WITHIN_KEY.set(false);
+    text
 }
 
 impl Structure {
@@ -54,7 +72,7 @@ impl Structure {
             return Some(Structure::new("[", numbered(array.iter(), Label::Index), "]").mutable());
         }
         if let Some(map) = value.downcast::<Map>() {
-            let labelled = |(key, value)| (Label::Key(inspect(world, &key, LONGEST)), value);
+            let labelled = |(key, value)| (Label::Key(key_text(world, &key)), value);
             return Some(Structure::new("%{", entries(world, map).into_iter().map(labelled).collect(), "}").mutable());
         }
         if let Some(fields) = record_fields(world, value) {
@@ -104,7 +122,7 @@ impl Structure {
         let held: Vec<Value> = held.collect();
         match held.first().and_then(|first| first.downcast::<Map>()) {
             Some(map) if class.name == "SetBox" => {
-                let elements = entries(world, map).into_iter().map(|(_, element)| element);
+                let elements = entries(world, map).into_iter().map(|(element, _)| element);
                 Structure::new("new SetBox([", numbered(elements, Label::Index), "])")
             }
             _ => Structure::new(format!("new {}(", class.name), numbered(held, Label::Position), ")"),

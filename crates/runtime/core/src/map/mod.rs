@@ -1,93 +1,34 @@
-//! Maps. A key stands for its text, but the text of an integer is kept as the integer. Only listing sorts.
+//! Maps. Entries lie in the order in which they were stored, and only listing sorts.
 
 mod key;
+mod keys;
+mod order;
 mod table;
+mod walk;
 
 pub use key::Key;
+pub(crate) use key::ObjectRules;
+pub use keys::Keys;
+pub use walk::MapWalk;
 
-use crate::heap::{Journey, Object, Visit};
-use crate::string::Str;
-use crate::world::{Borrowed, Carry, Counted, Handle, Native, Sending, Trace, Tracing, Value, World};
-use meguru_abi::{self as abi, TAG_INT, TAG_WORD};
-use smallvec::SmallVec;
+use crate::heap::{Journey, Visit};
+use crate::world::{Carry, Handle, Native, Sending, Trace, Tracing, Value, World};
 use std::cell::{Cell, UnsafeCell};
 use std::fmt::Write;
 use table::Table;
-
-/// The map owns a reference to its key and one to its value.
-#[derive(Clone)]
-struct Entry {
-    key_bits: u64,
-    value_bits: Cell<u64>,
-    hash: u32,
-    key_is_int: bool,
-    value_tag: Cell<u8>,
-}
-
-impl Entry {
-    #[inline(always)]
-    fn key(&self) -> Key<'_> {
-        if self.key_is_int {
-            return Key::Int(self.key_bits as i64);
-        }
-        // SAFETY: the entry holds this string.
-        Key::of_other_text(unsafe { Borrowed::new(self.key_bits) })
-    }
-
-    #[inline(always)]
-    fn raw_key(&self) -> abi::Value {
-        abi::Value { tag: if self.key_is_int { TAG_INT } else { TAG_WORD }, bits: self.key_bits }
-    }
-
-    #[inline(always)]
-    fn raw_value(&self) -> abi::Value {
-        abi::Value { tag: self.value_tag.get().into(), bits: self.value_bits.get() }
-    }
-
-    #[inline(always)]
-    fn value(&self) -> Value {
-        // SAFETY: the entry holds the value until it has been counted.
-        unsafe { Borrowed::<Value>::new(self.raw_value()) }.owned()
-    }
-
-    #[inline(always)]
-    fn replace(&self, value: Value) -> Value {
-        let (old, new) = (self.raw_value(), value.into_raw());
-        self.value_tag.set(new.tag as u8);
-        self.value_bits.set(new.bits);
-        // SAFETY: the entry owned it.
-        unsafe { Value::from_raw(old) }
-    }
-
-    #[inline(always)]
-    fn has_key(&self, key: Key, hash: u32) -> bool {
-        match key {
-            Key::Int(number) => self.key_bits == number as u64 && self.key_is_int,
-            Key::Short(text) => self.key_bits == text.raw() && !self.key_is_int,
-            Key::Long(text) => {
-                // SAFETY: a key that is not an integer is a string, which the entry holds.
-                self.hash == hash && !self.key_is_int && *text == *unsafe { Str::from_raw_ref(&self.key_bits) }
-            }
-        }
-    }
-
-    /// # Safety
-    /// The entry has left its map, and is not used again.
-    #[inline(always)]
-    unsafe fn release(&self) {
-        // SAFETY: it owned both.
-        drop(unsafe { (Value::from_raw(self.raw_key()), Value::from_raw(self.raw_value())) });
-    }
-}
 
 /// A key cannot be added or removed while a walk lasts.
 #[derive(Debug, PartialEq, Eq)]
 pub struct BeingWalked;
 
+/// It starts as [`meguru_abi::map`] says.
+#[repr(C)]
 #[derive(Default)]
 pub struct Map {
     table: UnsafeCell<Table>,
-    walks: Cell<usize>,
+    walks: Cell<u32>,
+    /// It was parsed from a document, and is written back in the order of its members.
+    is_document: bool,
 }
 
 impl Native for Map {
@@ -102,66 +43,64 @@ impl Native for Map {
     }
 }
 
-// SAFETY: the map owns each value, and dropping it only releases them.
+// SAFETY: the map owns each value, and each key unless all are strings. Dropping it only releases them.
 unsafe impl Trace for Map {
     unsafe fn trace(&self, visit: Visit) -> usize {
-        // SAFETY: the map keeps its values alive, and `visit` does not change it.
-        unsafe {
-            for child in self.table().iter().filter_map(|entry| Object::from_value(entry.raw_value())) {
-                visit(child);
-            }
-            self.table().capacity()
+        // SAFETY: `visit` does not change the map.
+        let table = unsafe { self.table() };
+        for child in table.children() {
+            visit(child);
         }
+        table.keys().used()
     }
 }
 
-// SAFETY: it holds only its keys and values, and takes its table along. A walked map is shared, and so copied.
+// SAFETY: it holds only its keys and values, and takes its own blocks along. A walked map is shared, and so copied.
 unsafe impl Carry for Map {
     fn copy(&self, world: &World) -> Self {
-        // SAFETY: nothing changes this map meanwhile, so it keeps the keys and values alive.
-        unsafe {
-            let table = self.table().copy(&world.heap);
-            let held = table.iter().flat_map(|entry| [entry.raw_key(), entry.raw_value()]);
-            for child in held.filter_map(|value| Object::from_value(value)) {
-                child.add_references(1);
-            }
-            Self { table: UnsafeCell::new(table), walks: Cell::new(0) }
-        }
+        // SAFETY: nothing changes this map meanwhile.
+        Self::of(unsafe { self.table() }.copy(&world.heap), self.is_document)
     }
 
-    unsafe fn replace_children(&mut self, _: &World, replace: &mut dyn FnMut(Value) -> Value) {
-        for entry in self.table.get_mut().iter_mut() {
-            // SAFETY: the key moves out, and an equal one takes its place.
-            entry.key_bits = replace(unsafe { Value::from_raw(entry.raw_key()) }).into_raw().bits;
-            entry.replace(replace(entry.replace(Value::NULL)));
+    unsafe fn replace_children(&mut self, world: &World, replace: &mut dyn FnMut(Value) -> Value) {
+        let table = self.table.get_mut();
+        table.stop_sharing(&world.heap);
+        // SAFETY: the keys have one owner, the positions are below `used`, and `replace` gives equal values.
+        unsafe {
+            table.keys().replace_each(replace);
+            for position in 0..table.keys().used() {
+                table.replace(position, replace(table.replace(position, Value::NULL)));
+            }
         }
     }
 
     unsafe fn travel(&mut self, journey: &Journey) {
-        // SAFETY: as the caller promises.
+        // SAFETY: as the caller promises. Its children have been replaced, so the keys have one owner.
         unsafe { self.table.get_mut().travel(journey) }
     }
 
     fn step_to(&self, child: &Value) -> Option<String> {
-        self.walk(|mut entries| {
-            entries.find(|(_, value)| value == child)?.0.with_text(|key| Some(format!("[{key:?}]")))
+        // SAFETY: nothing here changes a map, and each position is that of a key.
+        let key = unsafe {
+            let table = self.table();
+            let holder = table.keys().positions_from(0).find(|&position| table.value(position) == *child);
+            holder.map(|position| World::with_current(|world| table.keys().key(position).to_value(world)))
+        };
+        Some(match &key {
+            Some(key) if let Some(text) = key.as_str() => format!("[{text:?}]"),
+            Some(key) if let Some(number) = key.as_int() => format!("[{number}]"),
+            Some(_) => ".values()[…]".into(),
+            None => ".keys()[…]".into(),
         })
     }
 }
 
-impl Drop for Map {
-    #[inline]
-    fn drop(&mut self) {
-        let table = self.table.get_mut();
-        for entry in table.iter() {
-            // SAFETY: the table is cleared next.
-            unsafe { entry.release() };
-        }
-        World::with_current(|world| table.clear(&world.heap));
-    }
-}
-
 impl Map {
+    #[inline(always)]
+    fn of(table: Table, is_document: bool) -> Self {
+        Self { table: UnsafeCell::new(table), walks: Cell::new(0), is_document }
+    }
+
     pub fn create(world: &World) -> Handle<Self> {
         Handle::new(world, Self::default())
     }
@@ -169,7 +108,27 @@ impl Map {
     /// An empty map, in which `count` keys are about to be stored.
     #[inline(always)]
     pub fn with_room(world: &World, count: usize) -> Handle<Self> {
-        Handle::new(world, Self { table: UnsafeCell::new(Table::with_room(&world.heap, count)), walks: Cell::new(0) })
+        Handle::new(world, Self::of(Table::with_room(&world.heap, count), false))
+    }
+
+    /// The same for an object of a document.
+    pub fn document_with_room(world: &World, count: usize) -> Handle<Self> {
+        Handle::new(world, Self::of(Table::with_room(&world.heap, count), true))
+    }
+
+    /// An object of a document, with a value for each of the keys in the order in which those were stored. None if the
+    /// keys can have no more owners, and then no value has been taken.
+    #[inline]
+    pub fn document_with(world: &World, keys: &Keys, values: impl Iterator<Item = Value>) -> Option<Handle<Self>> {
+        Some(Handle::new(world, Self::of(Table::with_keys(&world.heap, keys.share()?, values), true)))
+    }
+
+    /// Its present keys, for [`Self::document_with`]. None if it has lost one, or has objects among them.
+    pub fn share_keys(&self) -> Option<Keys> {
+        // SAFETY: it adds and removes no key.
+        let keys = unsafe { self.table() }.keys();
+        keys.choose_multiplier();
+        keys.share()
     }
 
     /// # Safety
@@ -183,17 +142,17 @@ impl Map {
     /// Runs `change`, unless the map is being walked.
     ///
     /// # Safety
-    /// `change` neither reaches a map nor drops a handle.
+    /// `change` neither reaches a map nor drops the last reference to one.
     #[inline(always)]
     unsafe fn change<R>(&self, change: impl FnOnce(&mut Table) -> R) -> Result<R, BeingWalked> {
-        // SAFETY: only a walk keeps a reference to the table while other code runs.
+        // SAFETY: no reference to the table is kept while other code runs.
         if self.walks.get() == 0 { Ok(change(unsafe { &mut *self.table.get() })) } else { Err(BeingWalked) }
     }
 
     #[inline]
     pub fn len(&self) -> usize {
         // SAFETY: it only reads.
-        unsafe { self.table() }.len()
+        unsafe { self.table() }.keys().len()
     }
 
     #[inline]
@@ -201,184 +160,64 @@ impl Map {
         self.len() == 0
     }
 
-    /// Each form of key has a closure of its own, so that its search does not ask again which form it is.
-    ///
-    /// # Safety
-    /// As for [`Self::table`].
     #[inline(always)]
-    unsafe fn find(&self, key: Key) -> Option<&Entry> {
-        // SAFETY: as the caller promises.
-        let (table, hash) = (unsafe { self.table() }, key.hash());
-        match key {
-            Key::Int(number) => table.find(hash, move |entry| entry.has_key(Key::Int(number), hash)),
-            Key::Short(text) => table.find(hash, move |entry| entry.has_key(Key::Short(text), hash)),
-            Key::Long(text) => table.find(hash, move |entry| entry.has_key(Key::Long(text), hash)),
-        }
+    fn position(&self, key: Key) -> Option<usize> {
+        // SAFETY: a search adds and removes no key.
+        unsafe { self.table() }.keys().position(key)
     }
 
     #[inline(always)]
     pub fn get(&self, key: Key) -> Option<Value> {
-        // SAFETY: the entry is read at once.
-        unsafe { self.find(key) }.map(Entry::value)
+        // SAFETY: the position is that of a key.
+        self.position(key).map(|position| unsafe { self.table().value(position) })
     }
 
     #[inline(always)]
     pub fn contains(&self, key: Key) -> bool {
-        // SAFETY: the entry is not used.
-        unsafe { self.find(key) }.is_some()
+        self.position(key).is_some()
     }
 
     #[inline(always)]
     pub fn insert(&self, world: &World, key: Key, value: Value) -> Result<(), BeingWalked> {
-        // SAFETY: the old value is dropped only when the entry is no longer used. Adding drops nothing.
+        // SAFETY: the old value is dropped only when the table is no longer used. Adding drops at most strings.
         unsafe {
-            if let Some(entry) = self.find(key) {
-                entry.replace(value);
-                return Ok(());
-            }
-            self.change(|table| {
-                let (hash, key_is_int) = (key.hash(), matches!(key, Key::Int(_)));
-                let (key_bits, value) = (key.to_value().into_raw().bits, value.into_raw());
-                let (value_bits, value_tag) = (Cell::new(value.bits), Cell::new(value.tag as u8));
-                table.add(&world.heap, Entry { key_bits, value_bits, hash, key_is_int, value_tag });
-            })
+            let Some(position) = self.position(key) else {
+                return self.change(|table| table.add(&world.heap, key, value));
+            };
+            drop(self.table().replace(position, value));
         }
+        Ok(())
     }
 
     /// Tells whether the key was there.
     #[inline]
     pub fn remove(&self, world: &World, key: Key) -> Result<bool, BeingWalked> {
-        let hash = key.hash();
-        // SAFETY: the entry is released only once it has left the table.
-        unsafe {
-            match self.change(|table| table.remove(&world.heap, hash, |entry| entry.has_key(key, hash))) {
-                Ok(Some(entry)) => entry.release(),
-                Err(refusal) if self.contains(key) => return Err(refusal),
-                _ => return Ok(false),
-            }
+        // SAFETY: what is removed is dropped only once it has left the table.
+        match unsafe { self.change(|table| table.remove(&world.heap, key)) } {
+            Ok(removed) => Ok(removed.is_some()),
+            Err(refusal) if self.contains(key) => Err(refusal),
+            Err(BeingWalked) => Ok(false),
         }
-        Ok(true)
     }
 
     pub fn clear(&self) -> Result<(), BeingWalked> {
         if !self.is_empty() {
-            // SAFETY: the entries are released only once they have left this map.
-            let table = unsafe { self.change(std::mem::take) }?;
-            drop(Self { table: UnsafeCell::new(table), walks: Cell::new(0) });
+            // SAFETY: the table is dropped only once it has left this map.
+            drop(unsafe { self.change(std::mem::take) }?);
         }
         Ok(())
     }
 
-    /// Runs `action` on the entries, in the order of the keys' texts. Meanwhile the map keeps its keys.
-    #[inline]
-    pub fn walk<R>(&self, action: impl FnOnce(Entries) -> R) -> R {
-        self.walks.update(|walks| walks + 1);
-        // SAFETY: the map is being walked.
-        let result = action(Entries(unsafe { self.sorted() }.into_iter()));
-        self.walks.update(|walks| walks - 1);
-        result
-    }
-
-    /// Whether `test` holds for every entry, in no order. Meanwhile the map keeps its keys.
-    pub fn all(&self, mut test: impl FnMut(Key, Value) -> bool) -> bool {
-        self.walks.update(|walks| walks + 1);
-        // SAFETY: the map is being walked.
-        let result = unsafe { self.table() }.iter().all(|entry| test(entry.key(), entry.value()));
-        self.walks.update(|walks| walks - 1);
-        result
-    }
-
-    /// # Safety
-    /// As for [`Self::table`].
-    #[inline]
-    unsafe fn sorted(&self) -> Sorted<'_> {
-        let mut sorted = Sorted::new();
-        sorted.reserve_exact(self.len());
-        // SAFETY: as the caller promises.
-        for entry in unsafe { self.table() }.iter() {
-            sorted.push((entry.key().prefix(), entry));
+    /// The values that two maps have for each key, in no order, if they have the same keys.
+    pub(crate) fn paired_values(&self, other: &Self) -> Option<Vec<(Value, Value)>> {
+        if self.len() != other.len() {
+            return None;
         }
-        sorted.sort_unstable_by(|left, right| left.0.cmp(&right.0).then_with(|| left.1.key().compare(right.1.key())));
-        sorted
-    }
-}
-
-/// Each entry comes with the start of its key's text.
-type Sorted<'a> = SmallVec<[(u64, &'a Entry); 8]>;
-
-/// The keys and values of a map that is being walked.
-pub struct Entries<'a>(<Sorted<'a> as IntoIterator>::IntoIter);
-
-impl<'a> Entries<'a> {
-    #[inline]
-    pub fn keys(self) -> impl Iterator<Item = Key<'a>> {
-        self.0.map(|(_, entry)| entry.key())
-    }
-}
-
-impl<'a> Iterator for Entries<'a> {
-    type Item = (Key<'a>, Value);
-
-    #[inline]
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.next().map(|(_, entry)| (entry.key(), entry.value()))
-    }
-
-    #[inline]
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        self.0.size_hint()
-    }
-}
-
-/// A walk that lasts until it is dropped.
-pub struct MapWalk {
-    map: Handle<Map>,
-    /// In order. They stay where they are, as the map can gain or lose none.
-    entries: Vec<*const Entry>,
-}
-
-impl Native for MapWalk {
-    const NAME: &'static str = "Internal";
-    const OBSERVABLE: bool = true;
-    const TRACING: Option<Tracing<Self>> = Tracing::TRACE;
-}
-
-// SAFETY: it owns the map. Dropping it also writes the count of walks, which a dead map of a cycle still has.
-unsafe impl Trace for MapWalk {
-    unsafe fn trace(&self, visit: Visit) -> usize {
-        visit(self.map.object());
-        0
-    }
-}
-
-impl MapWalk {
-    #[inline]
-    pub fn new(map: Handle<Map>) -> Self {
-        map.walks.update(|walks| walks + 1);
-        // SAFETY: the map is being walked.
-        let entries = unsafe { map.sorted() }.iter().map(|&(_, entry)| &raw const *entry).collect();
-        Self { map, entries }
-    }
-
-    #[inline]
-    fn entry(&self, index: usize) -> Option<&Entry> {
-        // SAFETY: the walk keeps the map alive, and its entries in place.
-        self.entries.get(index).map(|&entry| unsafe { &*entry })
-    }
-
-    #[inline]
-    pub fn key(&self, index: usize) -> Option<Key<'_>> {
-        self.entry(index).map(Entry::key)
-    }
-
-    #[inline]
-    pub fn value(&self, index: usize) -> Option<Value> {
-        self.entry(index).map(Entry::value)
-    }
-}
-
-impl Drop for MapWalk {
-    fn drop(&mut self) {
-        self.map.walks.update(|walks| walks - 1);
+        // SAFETY: each position is that of a key. A search replaces only a key at another address than the one sought.
+        unsafe {
+            let table = self.table();
+            let pair = |position| Some((table.value(position), other.get(table.keys().key(position))?));
+            table.keys().positions_from(0).map(pair).collect()
+        }
     }
 }

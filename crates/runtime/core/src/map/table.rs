@@ -1,260 +1,241 @@
-//! Where the entries of a map lie. Most maps are records or scopes of a few keys, so up to eight entries are a plain
-//! list in a small block, which is never rehashed.
+//! The keys of a map together with its values, which lie in a block of their own at the same positions.
 
-use super::Entry;
-use crate::heap::{Heap, Journey};
-use crate::host::memory::out_of_memory;
-use crate::string::bytes_equal_to;
-use either::Either;
-use hashbrown::HashTable;
+use super::key::Key;
+use super::keys::Keys;
+use crate::heap::{Heap, Journey, Object};
+use crate::world::{Borrowed, Counted, Value, World, retain};
+use meguru_abi as abi;
+use std::mem::{ManuallyDrop, offset_of};
 use std::ptr::NonNull;
 
-const FIRST_CAPACITY: usize = 2;
-const MOST_LISTED: usize = 8;
+const FIRST_CAPACITY: usize = 4;
 
-pub(super) enum Table {
-    Listed(List),
-    Hashed(HashTable<Entry>),
-}
+/// The bits of the values lie from this address upward, and their tags below it, downward.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Values(NonNull<u64>);
 
-pub(super) struct List {
-    /// A byte for each entry: seven bits of its hash, and the top bit set. The rest are zero.
-    marks: u64,
-    entries: NonNull<Entry>,
-    length: u32,
-    capacity: u32,
-}
-
-#[inline(always)]
-fn mark(hash: u32) -> u8 {
-    (hash >> 25) as u8 | 0x80
-}
-
-/// `HashTable` picks a bucket by the low bits of a hash, and tells entries apart by the top seven.
-#[inline(always)]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
-impl List {
-    const EMPTY: Self = Self { marks: 0, entries: NonNull::dangling(), length: 0, capacity: 0 };
+impl Values {
+    #[inline(always)]
+    fn tags_size(capacity: usize) -> usize {
+        capacity.next_multiple_of(8)
+    }
 
     #[inline(always)]
     fn with_room(heap: &Heap, capacity: usize) -> Self {
         if capacity == 0 {
-            return Self::EMPTY;
+            return Self(NonNull::dangling());
         }
-        Self {
-            // SAFETY: the size is a positive multiple of 8.
-            entries: unsafe { heap.take_block(capacity * size_of::<Entry>()) }.cast(),
-            capacity: capacity as u32,
-            ..Self::EMPTY
+        // SAFETY: the size is a positive multiple of 8, and includes the tags.
+        Self(unsafe { heap.take_block(Self::tags_size(capacity) + 8 * capacity).add(Self::tags_size(capacity)) }.cast())
+    }
+
+    /// # Safety
+    /// The block has this capacity, and is not used again.
+    #[inline(always)]
+    unsafe fn free(self, heap: &Heap, capacity: usize) {
+        let tags_size = Self::tags_size(capacity);
+        if capacity > 0 {
+            // SAFETY: as the caller promises.
+            unsafe { heap.return_block(self.0.cast::<u8>().sub(tags_size), tags_size + 8 * capacity) }
         }
     }
 
+    /// # Safety
+    /// That position has been written.
     #[inline(always)]
-    fn entries(&self) -> &[Entry] {
-        // SAFETY: that many entries have been written.
-        unsafe { std::slice::from_raw_parts(self.entries.as_ptr(), self.length as usize) }
-    }
-
-    #[inline(always)]
-    fn entries_mut(&mut self) -> &mut [Entry] {
-        // SAFETY: as above, and the list owns its block.
-        unsafe { std::slice::from_raw_parts_mut(self.entries.as_ptr(), self.length as usize) }
-    }
-
-    fn block_size(&self) -> usize {
-        self.capacity as usize * size_of::<Entry>()
-    }
-
-    /// Compares all marks at once, so that no branch depends on where the entry is.
-    #[inline(always)]
-    fn position(&self, hash: u32, is_it: impl Fn(&Entry) -> bool) -> Option<usize> {
-        let mut candidates = bytes_equal_to(self.marks, mark(hash));
-        while candidates != 0 {
-            let index = candidates.trailing_zeros() as usize / 8;
-            if is_it(self.entries().get(index)?) {
-                return Some(index);
-            }
-            candidates &= candidates - 1;
+    unsafe fn read(self, position: usize) -> abi::Value {
+        // SAFETY: as the caller promises.
+        unsafe {
+            abi::Value { tag: self.0.cast::<u8>().sub(position + 1).read().into(), bits: self.0.add(position).read() }
         }
-        None
     }
 
-    /// There are fewer than `MOST_LISTED` entries.
+    /// # Safety
+    /// The position is below the capacity.
     #[inline(always)]
-    fn push(&mut self, heap: &Heap, entry: Entry) {
-        if self.capacity == 0 {
-            *self = Self::with_room(heap, FIRST_CAPACITY);
-        } else if self.length == self.capacity {
-            // SAFETY: the list owns a block of that size.
-            self.entries =
-                unsafe { heap.grow_block(self.entries.cast(), self.block_size(), MOST_LISTED * size_of::<Entry>()) }
-                    .cast();
-            self.capacity = MOST_LISTED as u32;
+    unsafe fn write(self, position: usize, value: abi::Value) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.0.cast::<u8>().sub(position + 1).write(value.tag as u8);
+            self.0.add(position).write(value.bits);
         }
-        self.marks |= u64::from(mark(entry.hash)) << (8 * self.length);
-        // SAFETY: the block has room for one more.
-        unsafe { self.entries.add(self.length as usize).write(entry) };
-        self.length += 1;
-    }
-
-    fn swap_remove(&mut self, index: usize) -> Entry {
-        let last = self.length as usize - 1;
-        self.entries_mut().swap(index, last);
-        let (removed, mut marks) = (self.entries()[last].clone(), self.marks.to_le_bytes());
-        marks[index] = marks[last];
-        marks[last] = 0;
-        (self.marks, self.length) = (u64::from_le_bytes(marks), last as u32);
-        removed
     }
 }
 
+/// The values have the capacity of the keys. The table owns one for each used position: null where the key has gone.
+#[repr(C)]
+pub(super) struct Table {
+    keys: Keys,
+    values: Values,
+}
+
+const _: () = {
+    assert!(abi::header::SIZE + offset_of!(Table, keys) as i32 == abi::map::KEYS);
+    assert!(abi::header::SIZE + offset_of!(Table, values) as i32 == abi::map::VALUES);
+};
+
 impl Default for Table {
-    #[inline]
+    #[inline(always)]
     fn default() -> Self {
-        Self::Listed(List::EMPTY)
+        Self { keys: Keys::default(), values: Values(NonNull::dangling()) }
+    }
+}
+
+impl Drop for Table {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the table owns its values and their block.
+        unsafe {
+            for position in 0..self.keys.used() {
+                drop(Value::from_raw(self.values.read(position)));
+            }
+            World::with_current(|world| self.values.free(&world.heap, self.keys.capacity()));
+        }
     }
 }
 
 impl Table {
     #[inline(always)]
-    pub fn with_room(heap: &Heap, count: usize) -> Self {
-        Self::Listed(List::with_room(heap, count.min(MOST_LISTED)))
+    pub fn with_room(heap: &Heap, capacity: usize) -> Self {
+        Self { keys: Keys::with_room(heap, capacity), values: Values::with_room(heap, capacity) }
     }
 
+    /// `values` are those of the used positions. Any that are missing are null.
     #[inline]
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Listed(list) => list.length as usize,
-            Self::Hashed(table) => table.len(),
+    pub fn with_keys(heap: &Heap, keys: Keys, mut values: impl Iterator<Item = Value>) -> Self {
+        let block = Values::with_room(heap, keys.capacity());
+        for position in 0..keys.used() {
+            // SAFETY: the position is below the capacity.
+            unsafe { block.write(position, values.next().unwrap_or_default().into_raw()) };
         }
-    }
-
-    pub fn capacity(&self) -> usize {
-        match self {
-            Self::Listed(list) => list.capacity as usize,
-            Self::Hashed(table) => table.capacity(),
-        }
+        Self { keys, values: block }
     }
 
     #[inline(always)]
-    pub fn find(&self, hash: u32, is_it: impl Fn(&Entry) -> bool) -> Option<&Entry> {
-        match self {
-            Self::Listed(list) => list.entries().get(list.position(hash, is_it)?),
-            Self::Hashed(table) => table.find(spread(hash), is_it),
-        }
+    pub fn keys(&self) -> &Keys {
+        &self.keys
     }
 
-    /// Adds an entry whose key is not there.
+    /// # Safety
+    /// The position is below `used`.
     #[inline(always)]
-    pub fn add(&mut self, heap: &Heap, entry: Entry) {
-        match self {
-            Self::Listed(list) if (list.length as usize) < MOST_LISTED => list.push(heap, entry),
-            Self::Hashed(table) if table.len() < table.capacity() => insert(table, entry),
-            _ => insert(self.make_room(heap), entry),
+    pub unsafe fn value(&self, position: usize) -> Value {
+        // SAFETY: the table holds the value until it has been counted.
+        unsafe { Borrowed::<Value>::new(self.values.read(position)) }.owned()
+    }
+
+    /// # Safety
+    /// The position is below `used`.
+    #[inline(always)]
+    pub unsafe fn replace(&self, position: usize, value: Value) -> Value {
+        // SAFETY: one reference moves out, and one in. No reference to the block exists.
+        unsafe {
+            let old = Value::from_raw(self.values.read(position));
+            self.values.write(position, value.into_raw());
+            old
         }
     }
 
+    /// The objects among the values, and among the keys unless those are only strings.
+    pub fn children(&self) -> impl Iterator<Item = Object<'_>> {
+        let keys_to_see = if self.keys.has_objects() { self.keys.used() } else { 0 };
+        // SAFETY: the positions are below `used`, and the table keeps each object alive.
+        unsafe {
+            let values = (0..self.keys.used()).filter_map(|position| Object::from_value(self.values.read(position)));
+            values.chain((0..keys_to_see).filter_map(|position| self.keys.key(position).object()))
+        }
+    }
+
+    /// The key is not there.
+    #[inline(always)]
+    pub fn add(&mut self, heap: &Heap, key: Key, value: Value) {
+        if self.keys.used() == self.keys.capacity() || self.keys.is_shared() {
+            self.make_room(heap);
+        }
+        // SAFETY: there is room, and the keys have one owner.
+        unsafe {
+            self.values.write(self.keys.used(), value.into_raw());
+            self.keys.push(key);
+        }
+    }
+
+    /// Leaves at least a third of the positions free.
     #[inline(never)]
-    fn make_room(&mut self, heap: &Heap) -> &mut HashTable<Entry> {
-        if let Self::Listed(list) = self {
-            let mut table = HashTable::with_capacity(2 * MOST_LISTED);
-            for entry in list.entries() {
-                insert(&mut table, entry.clone());
-            }
-            heap.account(table.allocation_size() as isize);
-            self.clear(heap);
-            *self = Self::Hashed(table);
+    fn make_room(&mut self, heap: &Heap) {
+        let length = self.keys.len();
+        if self.keys.capacity() == 0 {
+            // A table without capacity has nothing to drop.
+            return std::mem::forget(std::mem::replace(self, Self::with_room(heap, FIRST_CAPACITY)));
         }
-        let Self::Hashed(table) = self else { unreachable!("a list was replaced above") };
-        resize(heap, table, |table| {
-            if table.try_reserve(1, |entry| spread(entry.hash)).is_err() {
-                out_of_memory(2 * table.allocation_size());
-            }
-        });
-        table
+        self.pack(heap, (length + length / 2 + 1).next_power_of_two().max(FIRST_CAPACITY));
     }
 
+    /// Takes out a key and its value. They are given back, so that they are dropped when the table is at rest.
     #[inline]
-    pub fn remove(&mut self, heap: &Heap, hash: u32, is_it: impl Fn(&Entry) -> bool) -> Option<Entry> {
-        let table = match self {
-            Self::Listed(list) => return list.position(hash, is_it).map(|index| list.swap_remove(index)),
-            Self::Hashed(table) => table,
-        };
-        let removed = table.find_entry(spread(hash), is_it).ok()?.remove().0;
-        // Listing takes time for each bucket, so a table that has mostly been emptied gives them up.
-        if table.allocation_size() > 32 * size_of::<Entry>() * (table.len() + 16) {
-            resize(heap, table, |table| table.shrink_to(2 * table.len(), |entry| spread(entry.hash)));
+    pub fn remove(&mut self, heap: &Heap, key: Key) -> Option<[Value; 2]> {
+        let position = self.keys.position(key)?;
+        // Shared keys have no gaps, so their positions stay.
+        self.stop_sharing(heap);
+        // SAFETY: the keys have one owner, and one at that position.
+        let removed = unsafe { [self.keys.vacate(position), self.replace(position, Value::NULL)] };
+        // Listing takes time for each used position, so a table that has mostly been emptied gives them up.
+        if self.keys.used() > 8 * self.keys.len() + 32 {
+            self.make_room(heap);
         }
         Some(removed)
     }
 
     #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = &Entry> {
-        match self {
-            Self::Listed(list) => Either::Left(list.entries().iter()),
-            Self::Hashed(table) => Either::Right(table.iter()),
+    pub fn stop_sharing(&mut self, heap: &Heap) {
+        if self.keys.is_shared() {
+            self.pack(heap, self.keys.capacity());
         }
-    }
-
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
-        match self {
-            Self::Listed(list) => Either::Left(list.entries_mut().iter_mut()),
-            Self::Hashed(table) => Either::Right(table.iter_mut()),
-        }
-    }
-
-    /// It does not count what the entries refer to.
-    pub fn copy(&self, heap: &Heap) -> Self {
-        if let Self::Hashed(table) = self {
-            let copy = table.clone();
-            heap.account(copy.allocation_size() as isize);
-            return Self::Hashed(copy);
-        }
-        let mut copy = Self::with_room(heap, self.len());
-        for entry in self.iter() {
-            copy.add(heap, entry.clone());
-        }
-        copy
     }
 
     /// # Safety
-    /// The journey is that of the table's map.
+    /// The journey is that of the table's map, and the keys have one owner.
     pub unsafe fn travel(&mut self, journey: &Journey) {
-        match self {
-            Self::Listed(list) if list.capacity == 0 => {}
-            // SAFETY: the list owns a block of that size.
-            Self::Listed(list) => {
-                list.entries = unsafe { journey.block(list.entries.cast(), list.block_size()) }.cast()
+        let capacity = self.keys.capacity();
+        if capacity == 0 {
+            return;
+        }
+        let tags_size = Values::tags_size(capacity);
+        // SAFETY: the table owns both blocks, and forgets their old places.
+        unsafe {
+            let block = journey.block(self.values.0.cast::<u8>().sub(tags_size), tags_size + 8 * capacity);
+            self.values = Values(block.add(tags_size).cast());
+            self.keys.travel(journey);
+        }
+    }
+
+    /// Moves to new blocks of its own, without gaps. `capacity` is no less than the number of keys.
+    fn pack(&mut self, heap: &Heap, capacity: usize) {
+        let old = ManuallyDrop::new(std::mem::take(self));
+        let values = Values::with_room(heap, capacity.max(old.keys.len()));
+        // SAFETY: each value moves to the new position of its key, and the old table is not used again.
+        unsafe {
+            for (place, position) in old.keys.positions_from(0).enumerate() {
+                values.write(place, old.values.read(position));
             }
-            Self::Hashed(table) => journey.account(table.allocation_size()),
+            old.values.free(heap, old.keys.capacity());
+            let keys = std::ptr::read(&old.keys).into_packed(heap, capacity);
+            std::ptr::write(self, Self { keys, values });
         }
     }
 
-    /// Gives up the storage, but not what the entries refer to.
-    #[inline(always)]
-    pub fn clear(&mut self, heap: &Heap) {
-        match self {
-            Self::Listed(list) if list.capacity == 0 => {}
-            // SAFETY: the list owns a block of that size, and is replaced below.
-            Self::Listed(list) => unsafe { heap.return_block(list.entries.cast(), list.block_size()) },
-            Self::Hashed(table) => heap.account(-(table.allocation_size() as isize)),
+    /// A table with the same keys and values. It shares the keys if it can.
+    pub fn copy(&self, heap: &Heap) -> Self {
+        let keys = self.keys.share().unwrap_or_else(|| self.keys.packed(heap, 0));
+        let values = Values::with_room(heap, keys.capacity());
+        for (place, position) in self.keys.positions_from(0).enumerate() {
+            // SAFETY: the position has been written, the place is below the capacity, and the copy is counted.
+            unsafe {
+                let value = self.values.read(position);
+                retain(Object::from_value(value));
+                values.write(place, value);
+            }
         }
-        *self = Self::default();
+        Self { keys, values }
     }
-}
-
-#[inline]
-fn insert(table: &mut HashTable<Entry>, entry: Entry) {
-    table.insert_unique(spread(entry.hash), entry, |entry| spread(entry.hash));
-}
-
-/// Runs `change` and tells the heap, which paces the cycle collector, what that did to the table's size.
-#[inline(never)]
-fn resize(heap: &Heap, table: &mut HashTable<Entry>, change: impl FnOnce(&mut HashTable<Entry>)) {
-    heap.account(-(table.allocation_size() as isize));
-    change(table);
-    heap.account(table.allocation_size() as isize);
 }

@@ -5,11 +5,11 @@ use crate::array::{Array, ArrayOf};
 use crate::declare::{Element, Raw};
 use crate::host::memory;
 use crate::ordering::{SortOrder, ordering};
-use crate::world::{Borrowed, Handle, Outcome, Signal, Value, World};
+use crate::world::{Borrowed, Counted, Handle, Outcome, Signal, Value, World};
 use crate::{builtins, equality};
-use meguru_abi::image::ErrorKind;
+use meguru_abi::image::{ClassKind, ErrorKind};
 use meguru_abi::signature::Ty;
-use meguru_abi::{TAG_FLOAT, TAG_INT};
+use meguru_abi::{TAG_FLOAT, TAG_INT, class};
 
 /// Checks that `index` is a place where an element can go.
 #[inline]
@@ -27,6 +27,39 @@ fn place(world: &World, array: &Array, index: i64) -> Outcome<usize> {
 unsafe fn peek_all(array: &Array) -> impl Iterator<Item = Borrowed<'_, Value>> {
     // SAFETY: as the caller promises.
     (0..).map_while(|index| unsafe { array.peek(index) })
+}
+
+/// Whether only an element with the same bits can be `==` to the value, among those with its tag.
+#[inline]
+fn is_known_by_bits(world: &World, value: &Value) -> bool {
+    let program = world.program();
+    match value.class() {
+        class::INT | class::FALSE | class::TRUE | class::ARRAY | class::MAP => true,
+        class::FLOAT => value.as_float().is_some_and(|number| number != 0.0 && !number.is_nan()),
+        class::STRING => value.as_object().is_none(),
+        other => program.class(other).is_some_and(|class| match class.kind {
+            ClassKind::Tuple | ClassKind::Record => false,
+            ClassKind::Variant { .. } => class.fields.is_empty() && value.as_object().is_none(),
+            _ => true,
+        }),
+    }
+}
+
+/// The position of the first element that is `==` to `value`.
+#[inline]
+fn position_of(world: &World, array: &Array, value: &Value) -> Option<usize> {
+    if array.kind() == value.raw().tag && is_known_by_bits(world, value) {
+        return array.position_of_bits(value.raw().bits);
+    }
+    // SAFETY: an element is counted before any code runs that could change the array.
+    let mut elements = unsafe { peek_all(array) };
+    match value.as_str() {
+        Some(text) => elements.position(|element| element.as_str() == Some(text)),
+        None => elements.position(|element| {
+            equality::equal_outside(world, &element, value)
+                .unwrap_or_else(|| equality::equal(world, &element.owned(), value))
+        }),
+    }
 }
 
 /// Checks that `<` can order each element with the first. Only tuples may then still fail among themselves.
@@ -142,15 +175,7 @@ fn array_filled(world, count: i64, value: &Element) -> Outcome<Handle<Array>> {
     /// The position of the first element that is `==` to `value`, or -1.
     #[methods("indexOf")]
     fn array_index_of(world, array: &Array, value: &Value) -> i64 {
-        let found = match value.as_int() {
-            Some(number) if array.kind() == TAG_INT => array.position_of_int(number),
-            // SAFETY: an element is counted before any code runs that could change the array.
-            _ => unsafe { peek_all(array) }.position(|element| {
-                equality::equal_outside(world, &element, value)
-                    .unwrap_or_else(|| equality::equal(world, &element.owned(), value))
-            }),
-        };
-        found.map_or(-1, |index| index as i64)
+        position_of(world, array, value).map_or(-1, |index| index as i64)
     }
 
     /// Whether an element is `==` to `value`.

@@ -1,29 +1,46 @@
 //! The methods of `MapBox`.
 
 use crate::array::ArrayOf;
-use crate::declare::{Element, OrEnd};
+use crate::declare::{Element, OrEnd, StoredKey};
 use crate::map::{BeingWalked, Key, Map, MapWalk};
 use crate::string::Str;
 use crate::world::{Carry, Handle, Outcome, Signal, Value, World};
-use crate::{builtins, text};
+use crate::{builtins, object_keys, text};
 use meguru_abi::image::ErrorKind;
 use meguru_abi::signature::Ty;
 
-/// Runs `action` on the key that `key` stands for.
+/// Runs `action` on the key that `value` stands for.
 #[inline(always)]
-fn with_key<R>(world: &World, key: &Value, action: impl FnOnce(Key) -> R) -> Outcome<R> {
-    #[cold]
-    fn with_text<R>(world: &World, key: Value, action: impl FnOnce(Key) -> R) -> Outcome<R> {
-        if key.as_float().is_none() && key.as_bool().is_none() {
-            return Err(world.type_error("a key must be a string, a number or a boolean, not {type}", [&key]));
-        }
-        Ok(action(Key::of_text(&text::to_str(world, &key))))
+fn with_key<R>(world: &World, value: &Value, action: impl FnOnce(Key) -> R) -> Outcome<R> {
+    let mut float_text = None;
+    let key = match (value.as_int(), value.as_str()) {
+        (Some(number), _) => Key::of_int(number),
+        (_, Some(text)) => Key::of_text(text),
+        _ => other_key(world, value, &mut float_text)?,
+    };
+    Ok(action(key))
+}
+
+#[inline(never)]
+fn other_key<'a>(world: &World, value: &'a Value, float_text: &'a mut Option<Str>) -> Outcome<Key<'a>> {
+    if let Some(number) = value.as_float() {
+        return Ok(match Key::of_whole_float(number) {
+            Some(key) => key,
+            None => Key::of_float_text(float_text.insert(text::to_str(world, value))),
+        });
     }
-    match (key.as_int(), key.as_str()) {
-        (Some(number), _) => Ok(action(Key::Int(number))),
-        (_, Some(text)) => Ok(Key::with_form(text, action)),
-        _ => with_text(world, key.clone(), action),
+    if let Some(truth) = value.as_bool() {
+        return Ok(Key::of_bool(truth));
     }
+    if value.is_null() {
+        return Err(world.type_error("a key cannot be {type}", [value]));
+    }
+    Key::of_object(world, value, &object_keys::RULES).ok_or_else(|| {
+        world.type_error(
+            "this {type} cannot be a key, since it is or holds a box with its own `==`: use its text",
+            [value],
+        )
+    })
 }
 
 #[inline(always)]
@@ -53,35 +70,42 @@ builtins! {
         map.is_empty()
     }
 
-    /// The value of `key`, or null. A number or boolean key stands for its text.
+    /// The value of `key`, or null. A number or boolean is the same key as its text. Tuples, records and enum values
+    /// are keys by what they hold, and boxes by identity.
     #[methods("get")]
     fn map_get(world, map: &Map, key: &Value) -> Outcome<Option<Element>> {
         with_key(world, key, #[inline(always)] move |key| map.get(key).map(Element))
     }
 
     fn map_get_int(_world, map: &Map, key: i64) -> Option<Element> {
-        map.get(Key::Int(key)).map(Element)
+        map.get(Key::of_int(key)).map(Element)
     }
 
     fn map_get_string(_world, map: &Map, key: &Str) -> Option<Element> {
-        Key::with_form(key, #[inline(always)] move |key| map.get(key).map(Element))
+        map.get(Key::of_text(key)).map(Element)
     }
 
     /// Stores `value` under `key`.
     #[methods("set")]
     #[effects(MUTATES)]
-    fn map_set(world, map: &Map, key: &Value, value: Element) -> Outcome<()> {
-        with_key(world, key, #[inline(always)] move |key| unless_walked(world, map.insert(world, key, value.0)))?
+    fn map_set(world, map: &Map, key: StoredKey, value: Element) -> Outcome<()> {
+        with_key(world, &key.0, #[inline(always)] move |key| unless_walked(world, map.insert(world, key, value.0)))?
     }
 
     #[effects(MUTATES)]
     fn map_set_int(world, map: &Map, key: i64, value: Element) -> Outcome<()> {
-        unless_walked(world, map.insert(world, Key::Int(key), value.0))
+        unless_walked(world, map.insert(world, Key::of_int(key), value.0))
     }
 
     #[effects(MUTATES)]
     fn map_set_string(world, map: &Map, key: &Str, value: Element) -> Outcome<()> {
-        Key::with_form(key, #[inline(always)] move |key| unless_walked(world, map.insert(world, key, value.0)))
+        unless_walked(world, map.insert(world, Key::of_text(key), value.0))
+    }
+
+    /// Stores a member of a literal.
+    #[effects(MUTATES)]
+    fn map_set_member(world, map: &Map, key: &Str, value: Element) {
+        map.insert(world, Key::of_text(key), value.0).expect("nothing walks a map that is being made");
     }
 
     /// Whether `key` is there, even with a null.
@@ -91,11 +115,11 @@ builtins! {
     }
 
     fn map_has_int(_world, map: &Map, key: i64) -> bool {
-        map.contains(Key::Int(key))
+        map.contains(Key::of_int(key))
     }
 
     fn map_has_string(_world, map: &Map, key: &Str) -> bool {
-        Key::with_form(key, #[inline(always)] move |key| map.contains(key))
+        map.contains(Key::of_text(key))
     }
 
     /// Removes `key`, and gives whether it was there.
@@ -112,16 +136,17 @@ builtins! {
         unless_walked(world, map.clear())
     }
 
-    /// A new array of the keys, as strings, in ascending order of code points.
+    /// A new array of the keys, each as it was first stored: booleans, numbers, strings by code point, tuples, records
+    /// and enum values by their parts, and then boxes in the order in which they were stored.
     #[methods("keys")]
-    fn map_keys(world, map: &Map) -> ArrayOf<Str> {
-        map.walk(|entries| ArrayOf::collect(world, entries.keys().map(|key| key.text(world))))
+    fn map_keys(world, map: &Handle<Map>) -> ArrayOf<StoredKey> {
+        ArrayOf::collect(world, MapWalk::new(map.clone()).keys(world).map(StoredKey))
     }
 
     /// A new array of the values, in the order of `keys()`.
     #[methods("values")]
-    fn map_values(world, map: &Map) -> ArrayOf<Element> {
-        map.walk(|entries| ArrayOf::collect(world, entries.map(|(_, value)| Element(value))))
+    fn map_values(world, map: &Handle<Map>) -> ArrayOf<Element> {
+        ArrayOf::collect(world, MapWalk::new(map.clone()).values().map(Element))
     }
 
     /// A new map with the same keys and values.
@@ -136,7 +161,7 @@ builtins! {
         Handle::new(world, MapWalk::new(map.clone()))
     }
 
-    fn map_walk_key(world, walk: &MapWalk, index: i64) -> OrEnd<Str> {
-        OrEnd(walk.key(index as usize).map(|key| key.text(world)))
+    fn map_walk_key(world, walk: &MapWalk, index: i64) -> OrEnd<Element> {
+        OrEnd(walk.key(world, index as usize).map(Element))
     }
 }

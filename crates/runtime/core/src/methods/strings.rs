@@ -157,6 +157,11 @@ builtins! {
         string_index_of_from(world, text, wanted, 0)
     }
 
+    /// `indexOf` in a constant. For generated code, `_table` has one more than the position of each ASCII character.
+    fn string_index_by_table(world, text: &Str, wanted: &Str, _table: &Str) -> i64 {
+        string_index_of(world, text, wanted)
+    }
+
     /// The first position of `wanted` at or after `start`, or -1.
     #[methods("indexOf", "find")]
     fn string_index_of_from(_world, text: &Str, wanted: &Str, start: i64) -> i64 {
@@ -324,8 +329,7 @@ builtins! {
             return Err(world.throw(ErrorKind::ValueError, format!("cannot repeat a string {count} times")));
         };
         reserve(world, text.len().checked_mul(count))?;
-        // SAFETY: each repetition has the length of the string.
-        Ok(unsafe { Str::counted(world, &text.repeat(count), text.length() * count) })
+        Ok(text.repeated(world, count))
     }
 
     /// The string with `filler` repeated before it, to make `width` code points.

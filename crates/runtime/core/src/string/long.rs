@@ -1,6 +1,7 @@
 //! The object of a string that does not fit in a word.
 
 use super::buffer::Buffer;
+use super::decoded::Decoded;
 use super::position::Position;
 use super::{Str, copy_bytes};
 use crate::heap::{Heap, Journey, LARGEST_CELL, Object};
@@ -27,6 +28,7 @@ pub(super) struct Fields {
 /// What follows the fields of a string whose bytes do not.
 #[repr(C)]
 pub(super) struct Shared {
+    pub decoded: Decoded,
     pub buffer: Buffer,
     /// The offsets of evenly spaced code points, as far as they have been needed.
     pub milestones: RefCell<Vec<u32>>,
@@ -38,6 +40,8 @@ const SHARED_SIZE: usize = TAIL + size_of::<Shared>();
 pub(super) const INLINE_CAPACITY: usize = LARGEST_CELL - TAIL;
 
 const _: () = {
+    assert!(FIELDS + offset_of!(Fields, hash) == abi::string::HASH as usize);
+    assert!(TAIL + offset_of!(Shared, decoded) == abi::decoded::LENGTH as usize);
     assert!(FIELDS + offset_of!(Fields, ascii_length) == abi::string::ASCII_LENGTH as usize);
     assert!(FIELDS + offset_of!(Fields, length) == abi::string::LENGTH as usize);
     assert!(TAIL == abi::string::TAIL as usize);
@@ -78,7 +82,7 @@ impl Long<'static> {
         // SAFETY: the cell has room for the fields and this tail.
         unsafe {
             let object = heap.new_object(class::STRING, SHARED_SIZE);
-            object.write(TAIL as u32, Shared { buffer, milestones: RefCell::default() });
+            object.write(TAIL as u32, Shared { decoded: Decoded::default(), buffer, milestones: RefCell::default() });
             Self::with_data(object, data)
         }
     }

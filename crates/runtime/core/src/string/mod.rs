@@ -2,6 +2,7 @@
 
 mod buffer;
 mod concat;
+mod decoded;
 mod long;
 mod position;
 
@@ -205,6 +206,25 @@ impl Str {
         }
     }
 
+    /// The string `count` times over. A long result is written where it stays, a run of repetitions at a time.
+    pub fn repeated(&self, world: &World, count: usize) -> Self {
+        const RUN_SIZE: usize = 4096;
+        let size = checked_size(self.len().saturating_mul(count));
+        // SAFETY: each repetition has the length of the string, and the new one has room for all of them.
+        unsafe {
+            if size <= RUN_SIZE {
+                return Self::counted(world, &self.repeat(count), self.length() * count);
+            }
+            let per_run = RUN_SIZE.div_ceil(self.len());
+            let (run, result) = (self.repeat(per_run), Long::with_room(&world.heap, 0, size));
+            for done in (0..count).step_by(per_run) {
+                let times = per_run.min(count - done);
+                result.write(&run[..times * self.len()], times * self.length());
+            }
+            result.finish()
+        }
+    }
+
     /// The string of `piece`, which is a slice of this very handle's text.
     #[inline]
     pub fn piece(&self, world: &World, piece: &str) -> Self {
@@ -234,6 +254,9 @@ impl Str {
 
     #[inline(never)]
     fn any_substring(text: Borrowed<Self>, world: &World, start: usize, end: usize) -> Self {
+        if end == start + 1 {
+            return text.char_at(start as i64).map_or(Self::EMPTY, Self::from_char);
+        }
         // SAFETY: those are the offsets of code points that are this far apart.
         unsafe { text.part(world, text.offset_of(start)..text.offset_of(end), end - start) }
     }

@@ -27,15 +27,48 @@ impl Position {
     /// The offset of the code point at `index`.
     #[inline]
     fn walk(self, text: &str, index: usize) -> usize {
-        let mut offset = self.offset as usize;
-        for _ in self.index as usize..index {
-            offset += (text.as_bytes()[offset].leading_ones() as usize).max(1);
-        }
-        for _ in index..self.index as usize {
-            offset = text.floor_char_boundary(offset - 1);
-        }
-        offset
+        let (offset, start) = (self.offset as usize, self.index as usize);
+        if index >= start { forward(text, offset, index - start) } else { backward(text, offset, start - index) }
     }
+}
+
+/// How many code points start in these bytes: those that are not of the form `10xxxxxx`.
+#[inline(always)]
+fn starts_in(bytes: [u8; 8]) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let word = u64::from_le_bytes(bytes);
+    (((!word >> 7 | word >> 6) & ONES).wrapping_mul(ONES) >> 56) as usize
+}
+
+/// The offset `count` code points after `offset`.
+#[inline]
+fn forward(text: &str, mut offset: usize, mut count: usize) -> usize {
+    while count >= 8
+        && let Some(&bytes) = text.as_bytes()[offset..].first_chunk()
+    {
+        count -= starts_in(bytes);
+        offset += 8;
+    }
+    offset = text.ceil_char_boundary(offset);
+    for _ in 0..count {
+        offset += (text.as_bytes()[offset].leading_ones() as usize).max(1);
+    }
+    offset
+}
+
+/// The offset `count` code points before `offset`.
+#[inline]
+fn backward(text: &str, mut offset: usize, mut count: usize) -> usize {
+    while count > 8
+        && let Some(&bytes) = text.as_bytes()[..offset].last_chunk()
+    {
+        count -= starts_in(bytes);
+        offset -= 8;
+    }
+    for _ in 0..count {
+        offset = text.floor_char_boundary(offset - 1);
+    }
+    offset
 }
 
 impl Long<'_> {
@@ -105,10 +138,11 @@ impl Str {
         if self.is_ascii() {
             return self.as_bytes().get(index as usize).map(|&byte| char::from(byte));
         }
-        if index as usize >= self.length() {
-            None
-        } else {
-            self[Self::find_offset(self.borrowed(), index as usize)..].chars().next()
+        let (index, length) = (index as usize, self.length());
+        if index >= length {
+            return None;
         }
+        let decoded = self.long().and_then(Long::shared).and_then(|shared| shared.decoded.get(self, length, index));
+        decoded.or_else(|| self[Self::find_offset(self.borrowed(), index)..].chars().next())
     }
 }

@@ -3,16 +3,18 @@
 #![forbid(unsafe_code)]
 
 mod read;
+mod shapes;
 #[cfg(test)]
 mod tests;
 mod write;
 
 use meguru_core::abi::signature::Ty;
 use meguru_core::text::without_mark;
-use meguru_core::{ErrorKind, Outcome, Str, Value, builtins};
+use meguru_core::{ErrorKind, Handle, Outcome, Str, Value, builtins};
+use shapes::Shapes;
 
 crate::subject! {
-    classes: [],
+    classes: [Shapes],
     builtins: [BUILTINS],
     hako: ["json.hako"],
 }
@@ -20,9 +22,14 @@ crate::subject! {
 const WIDEST_INDENT: i64 = 16;
 
 builtins! {
+    #[effects(EXTERNAL)]
+    fn json_shapes(world) -> Handle<Shapes> {
+        Handle::new(world, Shapes::default())
+    }
+
     #[result(Ty::Json)]
-    fn json_parse(world, text: &Str) -> Outcome<Value> {
-        read::parse(world, without_mark(text))
+    fn json_parse(world, text: &Str, shapes: &Shapes) -> Outcome<Value> {
+        read::parse(world, without_mark(text), shapes)
     }
 
     /// An `indent` of 0 gives one line.

@@ -1,18 +1,20 @@
 //! Builds values straight from the parser's events.
 
-use meguru_core::{Array, ErrorKind, Key, Map, Outcome, Str, Value, World};
+use super::shapes::{END_OF_NAME, Shapes};
+use meguru_core::{Array, ErrorKind, Outcome, Str, Value, World};
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 
 /// The parser recurses, and this many levels fit in the headroom of a stack.
 const DEEPEST: usize = 2_500;
 
-pub fn parse(world: &World, text: &str) -> Outcome<Value> {
+pub fn parse(world: &World, text: &str, shapes: &Shapes) -> Outcome<Value> {
     let mut parser = serde_json::Deserializer::from_str(text);
     parser.disable_recursion_limit();
-    let has_huge_number = Cell::new(false);
-    let parsed = Builder { world, depth: 0, has_huge_number: &has_huge_number }.deserialize(&mut parser);
+    let (has_huge_number, names, values) = Default::default();
+    let document = Document { world, shapes, has_huge_number, names, values };
+    let parsed = Builder { document: &document, depth: 0 }.deserialize(&mut parser);
     let whole = parsed.and_then(|value| parser.end().map(|()| value));
     let value = whole.map_err(|error| {
         let reason = error.to_string();
@@ -23,7 +25,7 @@ pub fn parse(world: &World, text: &str) -> Outcome<Value> {
         )
     })?;
     // The parser gives the same float for `1e20` as for its digits, so only the text tells whether one was rounded.
-    if has_huge_number.get()
+    if document.has_huge_number.get()
         && let Some(offset) = first_oversized_integer(text)
     {
         let before = &text[..offset];
@@ -56,13 +58,47 @@ fn first_oversized_integer(text: &str) -> Option<usize> {
     }
 }
 
+struct Document<'a> {
+    world: &'a World,
+    shapes: &'a Shapes,
+    /// Set by a number beyond the range of integers.
+    has_huge_number: Cell<bool>,
+    /// The members so far of the objects that are open.
+    names: RefCell<Vec<u8>>,
+    values: RefCell<Vec<Value>>,
+}
+
+/// Adds the name of a member to those of its document.
+struct Name<'a>(&'a RefCell<Vec<u8>>);
+
+impl<'de> DeserializeSeed<'de> for Name<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
+        parser.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for Name<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a name")
+    }
+
+    fn visit_str<E>(self, name: &str) -> Result<(), E> {
+        let mut names = self.0.borrow_mut();
+        names.extend_from_slice(name.as_bytes());
+        names.push(END_OF_NAME);
+        Ok(())
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Builder<'a> {
-    world: &'a World,
+    document: &'a Document<'a>,
     /// How many arrays and objects are around the value.
     depth: usize,
-    /// Set by a number beyond the range of integers.
-    has_huge_number: &'a Cell<bool>,
 }
 
 impl Builder<'_> {
@@ -110,29 +146,33 @@ impl<'de> Visitor<'de> for Builder<'_> {
 
     fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
         if number.abs() >= i64::MAX as f64 {
-            self.has_huge_number.set(true);
+            self.document.has_huge_number.set(true);
         }
         Ok(number.into())
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Value, E> {
-        Ok(Str::new(self.world, text).into())
+        Ok(Str::new(self.document.world, text).into())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Value, A::Error> {
-        let array = Array::create(self.world);
+        let array = Array::create(self.document.world);
         while let Some(element) = elements.next_element_seed(self.member()?)? {
-            array.push(self.world, element);
+            array.push(self.document.world, element);
         }
         Ok(array.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
-        let map = Map::create(self.world);
-        while let Some(name) = members.next_key_seed(self.member()?)? {
-            let key = Key::of_text(name.as_str().expect("the name of a member is a string"));
-            map.insert(self.world, key, members.next_value_seed(self.member()?)?).expect("nothing walks a new map");
+        let Document { world, shapes, names, values, .. } = self.document;
+        let (first_name, first_value, member) = (names.borrow().len(), values.borrow().len(), self.member()?);
+        while members.next_key_seed(Name(names))?.is_some() {
+            let value = members.next_value_seed(member)?;
+            values.borrow_mut().push(value);
         }
+        let mut names = names.borrow_mut();
+        let map = shapes.object(world, &names[first_name..], &mut values.borrow_mut(), first_value);
+        names.truncate(first_name);
         Ok(map.into())
     }
 }

@@ -3,7 +3,8 @@ use crate::tests::{in_world, outcome};
 use meguru_core::{Array, World};
 
 fn reformat(world: &World, source: &str, indent: i64) -> String {
-    let written = json_parse(world, &Str::new(world, source)).and_then(|value| json_stringify(world, &value, indent));
+    let written = json_parse(world, &Str::new(world, source), &json_shapes(world))
+        .and_then(|value| json_stringify(world, &value, indent));
     outcome(world, written)
 }
 
@@ -11,7 +12,7 @@ fn reformat(world: &World, source: &str, indent: i64) -> String {
 fn json_is_read_and_written() {
     in_world(|world| {
         let source = "\u{FEFF}{\"b\": [1, 2.0, \"é\\n\", null],\r\n \"10\": {}, \"a long name\": true}";
-        assert_eq!(reformat(world, source, 0), r#"{"10":{},"a long name":true,"b":[1,2.0,"é\n",null]}"#);
+        assert_eq!(reformat(world, source, 0), r#"{"b":[1,2.0,"é\n",null],"10":{},"a long name":true}"#);
         assert_eq!(reformat(world, r#"{"a":[1,[]]}"#, 1), "{\n \"a\": [\n  1,\n  []\n ]\n}");
     });
 }

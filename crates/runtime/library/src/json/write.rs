@@ -24,7 +24,7 @@ impl Members {
             return Some(Self::Tuple(bytes.content().iter().map(|&byte| i64::from(byte).into()).collect()));
         }
         if let Some(map) = value.downcast::<Map>() {
-            return Some(Self::Map(MapWalk::new(map.clone())));
+            return Some(Self::Map(MapWalk::as_document(map.clone())));
         }
         if world.program().class(value.class()).is_some_and(|class| matches!(class.kind, ClassKind::Tuple)) {
             return Some(Self::Tuple(fields_of(world, value).map(|(_, element)| element.owned()).collect()));
@@ -144,15 +144,21 @@ impl Writer<'_> {
         }
         self.break_line(self.open.len() + 1);
         match &container.members {
-            Members::Map(walk) => {
-                walk.key(container.written).expect("it has a value").with_text(|name| self.name(name))
-            }
+            Members::Map(walk) => self.key(&walk.key(self.world, container.written).expect("it has a value"))?,
             Members::Record(fields) => self.name(&fields[container.written].0),
             Members::Array(_) | Members::Tuple(_) => {}
         }
         container.written += 1;
         self.open.push(container);
         self.value(value)
+    }
+
+    fn key(&mut self, key: &Value) -> Outcome<()> {
+        if key.as_str().is_none() && key.as_number().is_none() && key.as_bool().is_none() {
+            return Err(self.world.type_error("a key that is a {type} cannot be written as JSON", [key]));
+        }
+        self.name(&meguru_core::text::to_str(self.world, key));
+        Ok(())
     }
 
     fn name(&mut self, name: &str) {

@@ -2,13 +2,15 @@
 
 #![forbid(unsafe_code)]
 
+mod cache;
 #[cfg(test)]
 mod tests;
 
 use meguru_core::{ArrayOf, ErrorKind, Handle, Native, Outcome, Sending, Str, builtins};
-use regex::{CaptureLocations, Regex, RegexBuilder};
+use regex::{CaptureLocations, Regex};
 use regex_automata::util::interpolate;
 use std::cell::RefCell;
+use std::sync::Arc;
 
 crate::subject! {
     classes: [Pattern],
@@ -16,16 +18,11 @@ crate::subject! {
     hako: ["regex.hako"],
 }
 
-/// `\w` stands for the letters of every script, and each repetition of it compiles to about 50 KB.
-const LARGEST_PATTERN: usize = 100 << 20;
-/// How far the table of states may grow. A pattern whose first states do not fit is searched by a slower method.
-const LARGEST_CACHE: usize = 32 << 20;
-
 #[derive(Clone)]
 struct Pattern {
-    regex: Regex,
-    /// Reused by each search for groups.
-    locations: RefCell<CaptureLocations>,
+    regex: Arc<Regex>,
+    /// Made by the first search for groups, and reused by the others.
+    locations: RefCell<Option<CaptureLocations>>,
 }
 
 impl Native for Pattern {
@@ -58,9 +55,8 @@ fn missing_group(regex: &Regex, replacement: &str) -> Option<String> {
 
 builtins! {
     fn regex_new(world, source: &Str) -> Outcome<Handle<Pattern>> {
-        let regex = RegexBuilder::new(source).size_limit(LARGEST_PATTERN).dfa_size_limit(LARGEST_CACHE).build();
-        let regex = regex.map_err(|error| world.throw(ErrorKind::ValueError, error.to_string()))?;
-        Ok(Handle::new(world, Pattern { locations: regex.capture_locations().into(), regex }))
+        let regex = cache::compiled(source).map_err(|error| world.throw(ErrorKind::ValueError, error.to_string()))?;
+        Ok(Handle::new(world, Pattern { regex, locations: RefCell::default() }))
     }
 
     fn regex_escape(world, text: &Str) -> Str {
@@ -85,7 +81,8 @@ builtins! {
 
     fn regex_groups(world, pattern: &Pattern, text: &Str) -> Option<Groups> {
         let mut locations = pattern.locations.borrow_mut();
-        pattern.regex.captures_read(&mut locations, text)?;
+        let locations = locations.get_or_insert_with(|| pattern.regex.capture_locations());
+        pattern.regex.captures_read(locations, text)?;
         let group = |number| locations.get(number).map(|(start, end)| text.piece(world, &text[start..end]));
         Some(ArrayOf::collect(world, (0..locations.len()).map(group)))
     }
