@@ -40,7 +40,9 @@ impl Catalog {
         let mut builtins: Vec<&Builtin> = declared.into_iter().collect();
         for (position, name) in KNOWN.iter().enumerate() {
             let found = builtins.iter().position(|builtin| builtin.name.eq_ignore_ascii_case(name));
-            builtins.swap(position, found.unwrap_or_else(|| panic!("the runtime lacks the built-in {name}")));
+            let found = found.unwrap_or_else(|| panic!("the runtime lacks the built-in {name}"));
+            // The others keep the order in which they are declared, which is that of the manual.
+            builtins[position..=found].rotate_right(1);
         }
         let by_name: HashMap<_, _> =
             builtins.iter().zip(0..).map(|(builtin, id)| (builtin.name, BuiltinId(id))).collect();

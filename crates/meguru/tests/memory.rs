@@ -80,3 +80,19 @@ fn memory_of_one_size_serves_another() {
     );
     assert!(peak < 150 << 20, "{peak}");
 }
+
+#[test]
+fn a_few_survivors_among_cycles_do_not_let_the_heap_grow() {
+    let peak = peak_memory(
+        "box Node { other }
+        local kept = [], recent = new ArrayBox(50000, null)
+        for i in 0..12000000 {
+          local node = new Node()
+          node.other = node
+          recent[i % 50000] = node
+          if i % 500 == 0 { kept.push(node) }
+        }
+        assert_eq(kept.length(), 24000)",
+    );
+    assert!(peak < 60 << 20, "{peak}");
+}

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::OnceLock;
 
 /// The boxes of the library that make maps whose keys only the data knows.
-const READERS_OF_DATA: [&str; 3] = ["Json", "Csv", "Args"];
+const READERS_OF_DATA: [&str; 6] = ["Json", "Csv", "Args", "Http", "Url", "Sqlite"];
 
 #[derive(Default)]
 pub struct Vocabulary {

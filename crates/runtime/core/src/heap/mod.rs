@@ -45,7 +45,7 @@ pub struct Heap {
     taken: Cell<usize>,
     peak: Cell<usize>,
     lowest: Cell<usize>,
-    /// The growth that makes a collection due.
+    /// The growth that makes a collection due. None does in a program without cycles.
     gap: Cell<usize>,
     pub(crate) layouts: Arc<Layouts>,
     /// An object is being destroyed, so any other that dies waits in `dying`.

@@ -16,6 +16,8 @@ const PROBED_PAGES: usize = 3 * SHORTEST_GAP / page::SIZE;
 const SMALLEST_WHOLE: usize = 8 << 20;
 /// Up to this, the heap may grow by twice what lived. A larger one only doubles.
 const MOST_GENEROUS: usize = 128 << 20;
+/// Free cells may be of the wrong sizes, so the heap may always grow by this part of what lived.
+const LEAST_GROWTH: usize = 8;
 /// However little probes find, there are this many before the whole of a large heap is examined.
 const FEWEST_PROBES: usize = 4;
 
@@ -111,9 +113,12 @@ impl Heap {
         let findings = unsafe { self.collect(Scope::Whole) };
         // What was rescued must not count as living, or each collection would allow more garbage than the last.
         let is_following_up = findings.has_rescued && !self.pacing.borrow().is_following_up;
-        let living = self.taken.get();
+        // A few survivors can keep every page in use. If those counted in full, the heap would double without end.
+        let taken = self.taken.get();
+        let living = taken.saturating_sub(self.pages.borrow().chunks.pages_in_use().map(Page::free_bytes).sum());
         let growth = (2 * living).min(MOST_GENEROUS).max(living);
-        let whole_at = if is_following_up { living } else { SMALLEST_WHOLE.max(living + growth) };
+        let whole_at =
+            if is_following_up { 0 } else { SMALLEST_WHOLE.max(living + growth).max(taken + living / LEAST_GROWTH) };
         *self.pacing.borrow_mut() = Pacing { whole_at, is_following_up, ..Pacing::default() };
         self.start_gap();
     }
@@ -125,6 +130,8 @@ impl Heap {
     fn start_gap(&self) {
         let unfinished = List::all_tracked().filter_map(|list| Some((list, self.next_cell(list)?))).collect();
         self.pacing.borrow_mut().unfinished = unfinished;
+        let until_whole = self.pacing.borrow().whole_at.saturating_sub(self.taken.get());
+        self.gap.update(|gap| gap.min(until_whole).max(SHORTEST_GAP));
         self.lowest.set(self.taken.get());
         self.is_due.set(0);
     }

@@ -106,6 +106,10 @@ impl Page {
         unsafe { cell.cast().write(self.free.replace(Some(cell))) };
     }
 
+    pub fn free_bytes(&self) -> usize {
+        SIZE - (self.countdown.get() as usize + usize::from(self.beyond.get())) * self.list.get().cell_size()
+    }
+
     /// Gives all its free cells.
     fn hand_out(&self) -> FreeCell {
         let capacity = (SIZE / self.list.get().cell_size()) as u32;
