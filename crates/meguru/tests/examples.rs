@@ -41,7 +41,7 @@ fn the_json_tool_prints_the_part_at_a_path() {
     let document = r#"{"users": [{"name": "Émile", "age": 3}], "ok": true}"#;
     let tool = Example::build("json_tool", &[("a.json", document)]);
     assert_eq!(tool.run(&["compact", "users.0.name", "a.json"], "").output(), "\"Émile\"\n");
-    assert_eq!(tool.run(&["pretty", "users.0"], document).output(), "{\n  \"age\": 3,\n  \"name\": \"Émile\"\n}\n");
+    assert_eq!(tool.run(&["pretty", "users.0"], document).output(), "{\n  \"name\": \"Émile\",\n  \"age\": 3\n}\n");
     assert_eq!(tool.run(&["keys", "."], document).output(), "ok\nusers\n");
     tool.run(&["compact", "users.1"], document).assert_ends(1, &["nothing at `1`"]);
     tool.run(&["compact", "."], "[1,\n ]").assert_ends(1, &["line 2, column 2"]);
